@@ -72,3 +72,13 @@ func (c *Cluster) storeToken(ctx context.Context, token string, life time.Durati
 func expiryAfter(life time.Duration) []byte {
 	return []byte(time.Now().Add(life).UTC().Format(time.RFC3339))
 }
+
+// DeleteToken ends a token's use. One that is already gone is no error.
+func (c *Cluster) DeleteToken(ctx context.Context, token string) error {
+	id, _, _ := strings.Cut(token, ".")
+	err := c.api.CoreV1().Secrets(metav1.NamespaceSystem).Delete(ctx, tokenutil.BootstrapTokenSecretName(id), metav1.DeleteOptions{})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return fmt.Errorf("delete the bootstrap token: %w", withoutURL(err))
+	}
+	return nil
+}
