@@ -1,0 +1,2439 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: openstackclusters.infrastructure.cluster.x-k8s.io
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: OpenStackCluster
+    listKind: OpenStackClusterList
+    plural: openstackclusters
+    shortNames:
+    - osc
+    singular: openstackcluster
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.labels.cluster\.x-k8s\.io/cluster-name
+      name: Cluster
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.network.id
+      name: Network
+      type: string
+    - jsonPath: .spec.controlPlaneEndpoint.host
+      name: Endpoint
+      type: string
+    - jsonPath: .status.bastion.floatingIP
+      name: Bastion IP
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              apiServerFixedIP:
+                type: string
+              apiServerFloatingIP:
+                type: string
+              apiServerLoadBalancer:
+                properties:
+                  additionalPorts:
+                    items:
+                      format: int32
+                      type: integer
+                    type: array
+                  allowedCIDRs:
+                    items:
+                      type: string
+                    type: array
+                  availabilityZone:
+                    type: string
+                  enabled:
+                    type: boolean
+                  flavor:
+                    type: string
+                  monitor:
+                    properties:
+                      delay:
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      maxRetries:
+                        format: int32
+                        maximum: 10
+                        minimum: 0
+                        type: integer
+                      maxRetriesDown:
+                        format: int32
+                        maximum: 10
+                        minimum: 1
+                        type: integer
+                      timeout:
+                        format: int32
+                        minimum: 0
+                        type: integer
+                    type: object
+                  network:
+                    properties:
+                      filter:
+                        properties:
+                          description:
+                            type: string
+                          name:
+                            type: string
+                          notTags:
+                            items:
+                              type: string
+                            type: array
+                          notTagsAny:
+                            items:
+                              type: string
+                            type: array
+                          projectID:
+                            type: string
+                          tags:
+                            items:
+                              type: string
+                            type: array
+                          tagsAny:
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                      id:
+                        type: string
+                    type: object
+                  provider:
+                    type: string
+                  subnets:
+                    items:
+                      properties:
+                        filter:
+                          properties:
+                            cidr:
+                              type: string
+                            description:
+                              type: string
+                            gatewayIP:
+                              type: string
+                            ipVersion:
+                              format: int32
+                              type: integer
+                            ipv6AddressMode:
+                              type: string
+                            ipv6RAMode:
+                              type: string
+                            name:
+                              type: string
+                            notTags:
+                              items:
+                                type: string
+                              type: array
+                            notTagsAny:
+                              items:
+                                type: string
+                              type: array
+                            projectID:
+                              type: string
+                            tags:
+                              items:
+                                type: string
+                              type: array
+                            tagsAny:
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                        id:
+                          type: string
+                      type: object
+                    type: array
+                type: object
+              apiServerPort:
+                format: int32
+                type: integer
+              bastion:
+                properties:
+                  availabilityZone:
+                    type: string
+                  enabled:
+                    type: boolean
+                  floatingIP:
+                    type: string
+                  spec:
+                    properties:
+                      additionalBlockDevices:
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            sizeGiB:
+                              format: int32
+                              minimum: 1
+                              type: integer
+                            storage:
+                              properties:
+                                type:
+                                  enum:
+                                  - Local
+                                  - Volume
+                                  type: string
+                                volume:
+                                  properties:
+                                    availabilityZone:
+                                      properties:
+                                        from:
+                                          enum:
+                                          - Name
+                                          - Machine
+                                          type: string
+                                        name:
+                                          type: string
+                                      type: object
+                                    type:
+                                      type: string
+                                  type: object
+                              required:
+                              - type
+                              type: object
+                          required:
+                          - name
+                          - sizeGiB
+                          - storage
+                          type: object
+                        type: array
+                      configDrive:
+                        type: boolean
+                      flavor:
+                        type: string
+                      flavorID:
+                        type: string
+                      floatingIPPoolRef:
+                        properties:
+                          apiGroup:
+                            type: string
+                          kind:
+                            type: string
+                          name:
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      identityRef:
+                        properties:
+                          cloudName:
+                            type: string
+                          name:
+                            type: string
+                          region:
+                            type: string
+                          type:
+                            enum:
+                            - Secret
+                            - ClusterIdentity
+                            type: string
+                        required:
+                        - cloudName
+                        - name
+                        type: object
+                      image:
+                        properties:
+                          filter:
+                            properties:
+                              name:
+                                type: string
+                              tags:
+                                items:
+                                  type: string
+                                type: array
+                            type: object
+                          id:
+                            type: string
+                          imageRef:
+                            properties:
+                              name:
+                                type: string
+                            type: object
+                        type: object
+                      ports:
+                        items:
+                          properties:
+                            adminStateUp:
+                              type: boolean
+                            allowedAddressPairs:
+                              items:
+                                properties:
+                                  ipAddress:
+                                    type: string
+                                  macAddress:
+                                    type: string
+                                required:
+                                - ipAddress
+                                type: object
+                              type: array
+                            description:
+                              type: string
+                            disablePortSecurity:
+                              type: boolean
+                            fixedIPs:
+                              items:
+                                properties:
+                                  ipAddress:
+                                    type: string
+                                  subnet:
+                                    properties:
+                                      filter:
+                                        properties:
+                                          cidr:
+                                            type: string
+                                          description:
+                                            type: string
+                                          gatewayIP:
+                                            type: string
+                                          ipVersion:
+                                            format: int32
+                                            type: integer
+                                          ipv6AddressMode:
+                                            type: string
+                                          ipv6RAMode:
+                                            type: string
+                                          name:
+                                            type: string
+                                          notTags:
+                                            items:
+                                              type: string
+                                            type: array
+                                          notTagsAny:
+                                            items:
+                                              type: string
+                                            type: array
+                                          projectID:
+                                            type: string
+                                          tags:
+                                            items:
+                                              type: string
+                                            type: array
+                                          tagsAny:
+                                            items:
+                                              type: string
+                                            type: array
+                                        type: object
+                                      id:
+                                        type: string
+                                    type: object
+                                type: object
+                              type: array
+                            hostID:
+                              type: string
+                            macAddress:
+                              type: string
+                            nameSuffix:
+                              type: string
+                            network:
+                              properties:
+                                filter:
+                                  properties:
+                                    description:
+                                      type: string
+                                    name:
+                                      type: string
+                                    notTags:
+                                      items:
+                                        type: string
+                                      type: array
+                                    notTagsAny:
+                                      items:
+                                        type: string
+                                      type: array
+                                    projectID:
+                                      type: string
+                                    tags:
+                                      items:
+                                        type: string
+                                      type: array
+                                    tagsAny:
+                                      items:
+                                        type: string
+                                      type: array
+                                  type: object
+                                id:
+                                  type: string
+                              type: object
+                            profile:
+                              properties:
+                                ovsHWOffload:
+                                  type: boolean
+                                trustedVF:
+                                  type: boolean
+                              type: object
+                            propagateUplinkStatus:
+                              type: boolean
+                            securityGroups:
+                              items:
+                                properties:
+                                  filter:
+                                    properties:
+                                      description:
+                                        type: string
+                                      name:
+                                        type: string
+                                      notTags:
+                                        items:
+                                          type: string
+                                        type: array
+                                      notTagsAny:
+                                        items:
+                                          type: string
+                                        type: array
+                                      projectID:
+                                        type: string
+                                      tags:
+                                        items:
+                                          type: string
+                                        type: array
+                                      tagsAny:
+                                        items:
+                                          type: string
+                                        type: array
+                                    type: object
+                                  id:
+                                    type: string
+                                type: object
+                              type: array
+                            tags:
+                              items:
+                                type: string
+                              type: array
+                            trunk:
+                              type: boolean
+                            valueSpecs:
+                              items:
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  value:
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                - value
+                                type: object
+                              type: array
+                            vnicType:
+                              type: string
+                          type: object
+                        type: array
+                      providerID:
+                        type: string
+                      rootVolume:
+                        properties:
+                          availabilityZone:
+                            properties:
+                              from:
+                                enum:
+                                - Name
+                                - Machine
+                                type: string
+                              name:
+                                type: string
+                            type: object
+                          sizeGiB:
+                            format: int32
+                            minimum: 1
+                            type: integer
+                          type:
+                            type: string
+                        required:
+                        - sizeGiB
+                        type: object
+                      schedulerHintAdditionalProperties:
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            value:
+                              properties:
+                                bool:
+                                  type: boolean
+                                number:
+                                  format: int32
+                                  type: integer
+                                string:
+                                  type: string
+                                type:
+                                  enum:
+                                  - Bool
+                                  - String
+                                  - Number
+                                  type: string
+                              required:
+                              - type
+                              type: object
+                          required:
+                          - name
+                          - value
+                          type: object
+                        type: array
+                      securityGroups:
+                        items:
+                          properties:
+                            filter:
+                              properties:
+                                description:
+                                  type: string
+                                name:
+                                  type: string
+                                notTags:
+                                  items:
+                                    type: string
+                                  type: array
+                                notTagsAny:
+                                  items:
+                                    type: string
+                                  type: array
+                                projectID:
+                                  type: string
+                                tags:
+                                  items:
+                                    type: string
+                                  type: array
+                                tagsAny:
+                                  items:
+                                    type: string
+                                  type: array
+                              type: object
+                            id:
+                              type: string
+                          type: object
+                        type: array
+                      serverGroup:
+                        properties:
+                          filter:
+                            properties:
+                              name:
+                                type: string
+                            type: object
+                          id:
+                            type: string
+                        type: object
+                      serverMetadata:
+                        items:
+                          properties:
+                            key:
+                              type: string
+                            value:
+                              type: string
+                          required:
+                          - key
+                          - value
+                          type: object
+                        type: array
+                      sshKeyName:
+                        type: string
+                      tags:
+                        items:
+                          type: string
+                        type: array
+                      trunk:
+                        type: boolean
+                    type: object
+                type: object
+              controlPlaneAvailabilityZones:
+                items:
+                  type: string
+                type: array
+              controlPlaneEndpoint:
+                minProperties: 1
+                properties:
+                  host:
+                    maxLength: 512
+                    minLength: 1
+                    type: string
+                  port:
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                type: object
+              controlPlaneOmitAvailabilityZone:
+                type: boolean
+              disableAPIServerFloatingIP:
+                type: boolean
+              disableExternalNetwork:
+                type: boolean
+              disablePortSecurity:
+                type: boolean
+              externalNetwork:
+                properties:
+                  filter:
+                    properties:
+                      description:
+                        type: string
+                      name:
+                        type: string
+                      notTags:
+                        items:
+                          type: string
+                        type: array
+                      notTagsAny:
+                        items:
+                          type: string
+                        type: array
+                      projectID:
+                        type: string
+                      tags:
+                        items:
+                          type: string
+                        type: array
+                      tagsAny:
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  id:
+                    type: string
+                type: object
+              externalRouterIPs:
+                items:
+                  properties:
+                    fixedIP:
+                      type: string
+                    subnet:
+                      properties:
+                        filter:
+                          properties:
+                            cidr:
+                              type: string
+                            description:
+                              type: string
+                            gatewayIP:
+                              type: string
+                            ipVersion:
+                              format: int32
+                              type: integer
+                            ipv6AddressMode:
+                              type: string
+                            ipv6RAMode:
+                              type: string
+                            name:
+                              type: string
+                            notTags:
+                              items:
+                                type: string
+                              type: array
+                            notTagsAny:
+                              items:
+                                type: string
+                              type: array
+                            projectID:
+                              type: string
+                            tags:
+                              items:
+                                type: string
+                              type: array
+                            tagsAny:
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                        id:
+                          type: string
+                      type: object
+                  required:
+                  - subnet
+                  type: object
+                type: array
+              identityRef:
+                properties:
+                  cloudName:
+                    type: string
+                  name:
+                    type: string
+                  region:
+                    type: string
+                  type:
+                    enum:
+                    - Secret
+                    - ClusterIdentity
+                    type: string
+                required:
+                - cloudName
+                - name
+                type: object
+              managedSecurityGroups:
+                properties:
+                  allNodesSecurityGroupRules:
+                    items:
+                      properties:
+                        description:
+                          type: string
+                        direction:
+                          enum:
+                          - ingress
+                          - egress
+                          type: string
+                        etherType:
+                          enum:
+                          - IPv4
+                          - IPv6
+                          type: string
+                        name:
+                          type: string
+                        portRangeMax:
+                          format: int32
+                          type: integer
+                        portRangeMin:
+                          format: int32
+                          type: integer
+                        protocol:
+                          type: string
+                        remoteGroupID:
+                          type: string
+                        remoteIPPrefix:
+                          type: string
+                        remoteManagedGroups:
+                          items:
+                            enum:
+                            - bastion
+                            - controlplane
+                            - worker
+                            type: string
+                          type: array
+                      required:
+                      - direction
+                      - name
+                      type: object
+                    type: array
+                  allowAllInClusterTraffic:
+                    type: boolean
+                  controlPlaneNodesSecurityGroupRules:
+                    items:
+                      properties:
+                        description:
+                          type: string
+                        direction:
+                          enum:
+                          - ingress
+                          - egress
+                          type: string
+                        etherType:
+                          enum:
+                          - IPv4
+                          - IPv6
+                          type: string
+                        name:
+                          type: string
+                        portRangeMax:
+                          format: int32
+                          type: integer
+                        portRangeMin:
+                          format: int32
+                          type: integer
+                        protocol:
+                          type: string
+                        remoteGroupID:
+                          type: string
+                        remoteIPPrefix:
+                          type: string
+                        remoteManagedGroups:
+                          items:
+                            enum:
+                            - bastion
+                            - controlplane
+                            - worker
+                            type: string
+                          type: array
+                      required:
+                      - direction
+                      - name
+                      type: object
+                    type: array
+                  workerNodesSecurityGroupRules:
+                    items:
+                      properties:
+                        description:
+                          type: string
+                        direction:
+                          enum:
+                          - ingress
+                          - egress
+                          type: string
+                        etherType:
+                          enum:
+                          - IPv4
+                          - IPv6
+                          type: string
+                        name:
+                          type: string
+                        portRangeMax:
+                          format: int32
+                          type: integer
+                        portRangeMin:
+                          format: int32
+                          type: integer
+                        protocol:
+                          type: string
+                        remoteGroupID:
+                          type: string
+                        remoteIPPrefix:
+                          type: string
+                        remoteManagedGroups:
+                          items:
+                            enum:
+                            - bastion
+                            - controlplane
+                            - worker
+                            type: string
+                          type: array
+                      required:
+                      - direction
+                      - name
+                      type: object
+                    type: array
+                type: object
+              managedSubnets:
+                items:
+                  properties:
+                    allocationPools:
+                      items:
+                        properties:
+                          end:
+                            type: string
+                          start:
+                            type: string
+                        required:
+                        - end
+                        - start
+                        type: object
+                      type: array
+                    cidr:
+                      type: string
+                    dnsNameservers:
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - cidr
+                  type: object
+                type: array
+              network:
+                properties:
+                  filter:
+                    properties:
+                      description:
+                        type: string
+                      name:
+                        type: string
+                      notTags:
+                        items:
+                          type: string
+                        type: array
+                      notTagsAny:
+                        items:
+                          type: string
+                        type: array
+                      projectID:
+                        type: string
+                      tags:
+                        items:
+                          type: string
+                        type: array
+                      tagsAny:
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  id:
+                    type: string
+                type: object
+              networkMTU:
+                format: int32
+                type: integer
+              primarySubnet:
+                properties:
+                  filter:
+                    properties:
+                      cidr:
+                        type: string
+                      description:
+                        type: string
+                      gatewayIP:
+                        type: string
+                      ipVersion:
+                        format: int32
+                        type: integer
+                      ipv6AddressMode:
+                        type: string
+                      ipv6RAMode:
+                        type: string
+                      name:
+                        type: string
+                      notTags:
+                        items:
+                          type: string
+                        type: array
+                      notTagsAny:
+                        items:
+                          type: string
+                        type: array
+                      projectID:
+                        type: string
+                      tags:
+                        items:
+                          type: string
+                        type: array
+                      tagsAny:
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  id:
+                    type: string
+                type: object
+              router:
+                properties:
+                  filter:
+                    properties:
+                      description:
+                        type: string
+                      name:
+                        type: string
+                      notTags:
+                        items:
+                          type: string
+                        type: array
+                      notTagsAny:
+                        items:
+                          type: string
+                        type: array
+                      projectID:
+                        type: string
+                      tags:
+                        items:
+                          type: string
+                        type: array
+                      tagsAny:
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  id:
+                    type: string
+                type: object
+              subnets:
+                items:
+                  properties:
+                    filter:
+                      properties:
+                        cidr:
+                          type: string
+                        description:
+                          type: string
+                        gatewayIP:
+                          type: string
+                        ipVersion:
+                          format: int32
+                          type: integer
+                        ipv6AddressMode:
+                          type: string
+                        ipv6RAMode:
+                          type: string
+                        name:
+                          type: string
+                        notTags:
+                          items:
+                            type: string
+                          type: array
+                        notTagsAny:
+                          items:
+                            type: string
+                          type: array
+                        projectID:
+                          type: string
+                        tags:
+                          items:
+                            type: string
+                          type: array
+                        tagsAny:
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    id:
+                      type: string
+                  type: object
+                type: array
+              tags:
+                items:
+                  type: string
+                type: array
+            required:
+            - identityRef
+            type: object
+          status:
+            properties:
+              apiServerBackends:
+                items:
+                  type: string
+                type: array
+              apiServerLoadBalancer:
+                properties:
+                  allowedCIDRs:
+                    items:
+                      type: string
+                    type: array
+                  id:
+                    type: string
+                  internalIP:
+                    type: string
+                  ip:
+                    type: string
+                  loadBalancerNetwork:
+                    properties:
+                      id:
+                        type: string
+                      name:
+                        type: string
+                      subnets:
+                        items:
+                          properties:
+                            cidr:
+                              type: string
+                            id:
+                              type: string
+                            name:
+                              type: string
+                            tags:
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                        type: array
+                      tags:
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  name:
+                    type: string
+                  tags:
+                    items:
+                      type: string
+                    type: array
+                type: object
+              bastion:
+                properties:
+                  floatingIP:
+                    type: string
+                  id:
+                    type: string
+                  ip:
+                    type: string
+                  name:
+                    type: string
+                  resources:
+                    properties:
+                      ports:
+                        items:
+                          properties:
+                            id:
+                              type: string
+                          required:
+                          - id
+                          type: object
+                        type: array
+                    type: object
+                  sshKeyName:
+                    type: string
+                  state:
+                    type: string
+                type: object
+              bastionSecurityGroup:
+                properties:
+                  id:
+                    type: string
+                  name:
+                    type: string
+                  tags:
+                    items:
+                      type: string
+                    type: array
+                type: object
+              conditions:
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              controlPlaneSecurityGroup:
+                properties:
+                  id:
+                    type: string
+                  name:
+                    type: string
+                  tags:
+                    items:
+                      type: string
+                    type: array
+                type: object
+              externalNetwork:
+                properties:
+                  id:
+                    type: string
+                  name:
+                    type: string
+                  tags:
+                    items:
+                      type: string
+                    type: array
+                type: object
+              failureDomains:
+                additionalProperties:
+                  properties:
+                    attributes:
+                      additionalProperties:
+                        type: string
+                      type: object
+                    controlPlane:
+                      type: boolean
+                  type: object
+                type: object
+              initialization:
+                properties:
+                  provisioned:
+                    type: boolean
+                type: object
+              network:
+                properties:
+                  id:
+                    type: string
+                  name:
+                    type: string
+                  subnets:
+                    items:
+                      properties:
+                        cidr:
+                          type: string
+                        id:
+                          type: string
+                        name:
+                          type: string
+                        tags:
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    type: array
+                  tags:
+                    items:
+                      type: string
+                    type: array
+                type: object
+              ready:
+                type: boolean
+              router:
+                properties:
+                  id:
+                    type: string
+                  ips:
+                    items:
+                      type: string
+                    type: array
+                  name:
+                    type: string
+                  tags:
+                    items:
+                      type: string
+                    type: array
+                type: object
+              workerSecurityGroup:
+                properties:
+                  id:
+                    type: string
+                  name:
+                    type: string
+                  tags:
+                    items:
+                      type: string
+                    type: array
+                type: object
+            type: object
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.labels.cluster\.x-k8s\.io/cluster-name
+      name: Cluster
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.network.id
+      name: Network
+      type: string
+    - jsonPath: .spec.controlPlaneEndpoint.host
+      name: Endpoint
+      type: string
+    - jsonPath: .status.bastion.floatingIP
+      name: Bastion IP
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta2
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              apiServer:
+                properties:
+                  enableFloatingIP:
+                    type: boolean
+                  fixedIP:
+                    type: string
+                  floatingIP:
+                    type: string
+                  managedLoadBalancer:
+                    properties:
+                      additionalPorts:
+                        items:
+                          format: int32
+                          type: integer
+                        type: array
+                      allowedCIDRs:
+                        items:
+                          type: string
+                        type: array
+                      availabilityZone:
+                        type: string
+                      enabled:
+                        type: boolean
+                      flavor:
+                        type: string
+                      monitor:
+                        properties:
+                          delay:
+                            format: int32
+                            minimum: 0
+                            type: integer
+                          maxRetries:
+                            format: int32
+                            maximum: 10
+                            minimum: 0
+                            type: integer
+                          maxRetriesDown:
+                            format: int32
+                            maximum: 10
+                            minimum: 1
+                            type: integer
+                          timeout:
+                            format: int32
+                            minimum: 0
+                            type: integer
+                        type: object
+                      network:
+                        properties:
+                          filter:
+                            properties:
+                              description:
+                                type: string
+                              name:
+                                type: string
+                              notTags:
+                                items:
+                                  type: string
+                                type: array
+                              notTagsAny:
+                                items:
+                                  type: string
+                                type: array
+                              projectID:
+                                type: string
+                              tags:
+                                items:
+                                  type: string
+                                type: array
+                              tagsAny:
+                                items:
+                                  type: string
+                                type: array
+                            type: object
+                          id:
+                            type: string
+                        type: object
+                      provider:
+                        type: string
+                      subnets:
+                        items:
+                          properties:
+                            filter:
+                              properties:
+                                cidr:
+                                  type: string
+                                description:
+                                  type: string
+                                gatewayIP:
+                                  type: string
+                                ipVersion:
+                                  format: int32
+                                  type: integer
+                                ipv6AddressMode:
+                                  type: string
+                                ipv6RAMode:
+                                  type: string
+                                name:
+                                  type: string
+                                notTags:
+                                  items:
+                                    type: string
+                                  type: array
+                                notTagsAny:
+                                  items:
+                                    type: string
+                                  type: array
+                                projectID:
+                                  type: string
+                                tags:
+                                  items:
+                                    type: string
+                                  type: array
+                                tagsAny:
+                                  items:
+                                    type: string
+                                  type: array
+                              type: object
+                            id:
+                              type: string
+                          type: object
+                        type: array
+                    type: object
+                  port:
+                    format: int32
+                    type: integer
+                type: object
+              bastion:
+                properties:
+                  availabilityZone:
+                    type: string
+                  enabled:
+                    type: boolean
+                  floatingIP:
+                    type: string
+                  spec:
+                    properties:
+                      additionalBlockDevices:
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            sizeGiB:
+                              format: int32
+                              minimum: 1
+                              type: integer
+                            storage:
+                              properties:
+                                type:
+                                  enum:
+                                  - Local
+                                  - Volume
+                                  type: string
+                                volume:
+                                  properties:
+                                    availabilityZone:
+                                      properties:
+                                        from:
+                                          enum:
+                                          - Name
+                                          - Machine
+                                          type: string
+                                        name:
+                                          type: string
+                                      type: object
+                                    type:
+                                      type: string
+                                  type: object
+                              required:
+                              - type
+                              type: object
+                          required:
+                          - name
+                          - sizeGiB
+                          - storage
+                          type: object
+                        type: array
+                      configDrive:
+                        type: boolean
+                      flavor:
+                        properties:
+                          filter:
+                            properties:
+                              name:
+                                type: string
+                            type: object
+                          id:
+                            type: string
+                        type: object
+                      floatingIPPoolRef:
+                        properties:
+                          apiGroup:
+                            type: string
+                          kind:
+                            type: string
+                          name:
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      identityRef:
+                        properties:
+                          cloudName:
+                            type: string
+                          name:
+                            type: string
+                          region:
+                            type: string
+                          type:
+                            enum:
+                            - Secret
+                            - ClusterIdentity
+                            type: string
+                        required:
+                        - cloudName
+                        - name
+                        type: object
+                      image:
+                        properties:
+                          filter:
+                            properties:
+                              name:
+                                type: string
+                              tags:
+                                items:
+                                  type: string
+                                type: array
+                            type: object
+                          id:
+                            type: string
+                          imageRef:
+                            properties:
+                              name:
+                                type: string
+                            type: object
+                        type: object
+                      ports:
+                        items:
+                          properties:
+                            adminStateUp:
+                              type: boolean
+                            allowedAddressPairs:
+                              items:
+                                properties:
+                                  ipAddress:
+                                    type: string
+                                  macAddress:
+                                    type: string
+                                required:
+                                - ipAddress
+                                type: object
+                              type: array
+                            description:
+                              type: string
+                            enablePortSecurity:
+                              type: boolean
+                            fixedIPs:
+                              items:
+                                properties:
+                                  ipAddress:
+                                    type: string
+                                  subnet:
+                                    properties:
+                                      filter:
+                                        properties:
+                                          cidr:
+                                            type: string
+                                          description:
+                                            type: string
+                                          gatewayIP:
+                                            type: string
+                                          ipVersion:
+                                            format: int32
+                                            type: integer
+                                          ipv6AddressMode:
+                                            type: string
+                                          ipv6RAMode:
+                                            type: string
+                                          name:
+                                            type: string
+                                          notTags:
+                                            items:
+                                              type: string
+                                            type: array
+                                          notTagsAny:
+                                            items:
+                                              type: string
+                                            type: array
+                                          projectID:
+                                            type: string
+                                          tags:
+                                            items:
+                                              type: string
+                                            type: array
+                                          tagsAny:
+                                            items:
+                                              type: string
+                                            type: array
+                                        type: object
+                                      id:
+                                        type: string
+                                    type: object
+                                type: object
+                              type: array
+                            hostID:
+                              type: string
+                            macAddress:
+                              type: string
+                            nameSuffix:
+                              type: string
+                            network:
+                              properties:
+                                filter:
+                                  properties:
+                                    description:
+                                      type: string
+                                    name:
+                                      type: string
+                                    notTags:
+                                      items:
+                                        type: string
+                                      type: array
+                                    notTagsAny:
+                                      items:
+                                        type: string
+                                      type: array
+                                    projectID:
+                                      type: string
+                                    tags:
+                                      items:
+                                        type: string
+                                      type: array
+                                    tagsAny:
+                                      items:
+                                        type: string
+                                      type: array
+                                  type: object
+                                id:
+                                  type: string
+                              type: object
+                            profile:
+                              properties:
+                                ovsHWOffload:
+                                  type: boolean
+                                trustedVF:
+                                  type: boolean
+                              type: object
+                            propagateUplinkStatus:
+                              type: boolean
+                            securityGroups:
+                              items:
+                                properties:
+                                  filter:
+                                    properties:
+                                      description:
+                                        type: string
+                                      name:
+                                        type: string
+                                      notTags:
+                                        items:
+                                          type: string
+                                        type: array
+                                      notTagsAny:
+                                        items:
+                                          type: string
+                                        type: array
+                                      projectID:
+                                        type: string
+                                      tags:
+                                        items:
+                                          type: string
+                                        type: array
+                                      tagsAny:
+                                        items:
+                                          type: string
+                                        type: array
+                                    type: object
+                                  id:
+                                    type: string
+                                type: object
+                              type: array
+                            tags:
+                              items:
+                                type: string
+                              type: array
+                            trunk:
+                              type: boolean
+                            valueSpecs:
+                              items:
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  value:
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                - value
+                                type: object
+                              type: array
+                            vnicType:
+                              type: string
+                          type: object
+                        type: array
+                      providerID:
+                        type: string
+                      rootVolume:
+                        properties:
+                          availabilityZone:
+                            properties:
+                              from:
+                                enum:
+                                - Name
+                                - Machine
+                                type: string
+                              name:
+                                type: string
+                            type: object
+                          sizeGiB:
+                            format: int32
+                            minimum: 1
+                            type: integer
+                          type:
+                            type: string
+                        required:
+                        - sizeGiB
+                        type: object
+                      schedulerHintAdditionalProperties:
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            value:
+                              properties:
+                                bool:
+                                  type: boolean
+                                number:
+                                  format: int32
+                                  type: integer
+                                string:
+                                  type: string
+                                type:
+                                  enum:
+                                  - Bool
+                                  - String
+                                  - Number
+                                  type: string
+                              required:
+                              - type
+                              type: object
+                          required:
+                          - name
+                          - value
+                          type: object
+                        type: array
+                      securityGroups:
+                        items:
+                          properties:
+                            filter:
+                              properties:
+                                description:
+                                  type: string
+                                name:
+                                  type: string
+                                notTags:
+                                  items:
+                                    type: string
+                                  type: array
+                                notTagsAny:
+                                  items:
+                                    type: string
+                                  type: array
+                                projectID:
+                                  type: string
+                                tags:
+                                  items:
+                                    type: string
+                                  type: array
+                                tagsAny:
+                                  items:
+                                    type: string
+                                  type: array
+                              type: object
+                            id:
+                              type: string
+                          type: object
+                        type: array
+                      serverGroup:
+                        properties:
+                          filter:
+                            properties:
+                              name:
+                                type: string
+                            type: object
+                          id:
+                            type: string
+                        type: object
+                      serverMetadata:
+                        items:
+                          properties:
+                            key:
+                              type: string
+                            value:
+                              type: string
+                          required:
+                          - key
+                          - value
+                          type: object
+                        type: array
+                      sshKeyName:
+                        type: string
+                      tags:
+                        items:
+                          type: string
+                        type: array
+                      trunk:
+                        type: boolean
+                    type: object
+                type: object
+              controlPlaneAvailabilityZones:
+                items:
+                  type: string
+                type: array
+              controlPlaneEndpoint:
+                minProperties: 1
+                properties:
+                  host:
+                    maxLength: 512
+                    minLength: 1
+                    type: string
+                  port:
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                type: object
+              controlPlaneOmitAvailabilityZone:
+                type: boolean
+              enableExternalNetwork:
+                type: boolean
+              externalNetwork:
+                properties:
+                  filter:
+                    properties:
+                      description:
+                        type: string
+                      name:
+                        type: string
+                      notTags:
+                        items:
+                          type: string
+                        type: array
+                      notTagsAny:
+                        items:
+                          type: string
+                        type: array
+                      projectID:
+                        type: string
+                      tags:
+                        items:
+                          type: string
+                        type: array
+                      tagsAny:
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  id:
+                    type: string
+                type: object
+              identityRef:
+                properties:
+                  cloudName:
+                    type: string
+                  name:
+                    type: string
+                  region:
+                    type: string
+                  type:
+                    enum:
+                    - Secret
+                    - ClusterIdentity
+                    type: string
+                required:
+                - cloudName
+                - name
+                type: object
+              managedNetwork:
+                properties:
+                  enablePortSecurity:
+                    type: boolean
+                  mtu:
+                    format: int32
+                    type: integer
+                type: object
+              managedRouter:
+                properties:
+                  externalIPs:
+                    items:
+                      properties:
+                        fixedIP:
+                          type: string
+                        subnet:
+                          properties:
+                            filter:
+                              properties:
+                                cidr:
+                                  type: string
+                                description:
+                                  type: string
+                                gatewayIP:
+                                  type: string
+                                ipVersion:
+                                  format: int32
+                                  type: integer
+                                ipv6AddressMode:
+                                  type: string
+                                ipv6RAMode:
+                                  type: string
+                                name:
+                                  type: string
+                                notTags:
+                                  items:
+                                    type: string
+                                  type: array
+                                notTagsAny:
+                                  items:
+                                    type: string
+                                  type: array
+                                projectID:
+                                  type: string
+                                tags:
+                                  items:
+                                    type: string
+                                  type: array
+                                tagsAny:
+                                  items:
+                                    type: string
+                                  type: array
+                              type: object
+                            id:
+                              type: string
+                          type: object
+                      required:
+                      - subnet
+                      type: object
+                    type: array
+                type: object
+              managedSecurityGroups:
+                properties:
+                  allowAllInClusterTraffic:
+                    type: boolean
+                  clusterNodesSecurityGroupRules:
+                    items:
+                      properties:
+                        description:
+                          type: string
+                        direction:
+                          enum:
+                          - ingress
+                          - egress
+                          type: string
+                        etherType:
+                          enum:
+                          - IPv4
+                          - IPv6
+                          type: string
+                        name:
+                          type: string
+                        portRangeMax:
+                          format: int32
+                          type: integer
+                        portRangeMin:
+                          format: int32
+                          type: integer
+                        protocol:
+                          type: string
+                        remoteGroupID:
+                          type: string
+                        remoteIPPrefix:
+                          type: string
+                        remoteManagedGroups:
+                          items:
+                            enum:
+                            - bastion
+                            - controlplane
+                            - worker
+                            type: string
+                          type: array
+                      required:
+                      - direction
+                      - name
+                      type: object
+                    type: array
+                  controlPlaneNodesSecurityGroupRules:
+                    items:
+                      properties:
+                        description:
+                          type: string
+                        direction:
+                          enum:
+                          - ingress
+                          - egress
+                          type: string
+                        etherType:
+                          enum:
+                          - IPv4
+                          - IPv6
+                          type: string
+                        name:
+                          type: string
+                        portRangeMax:
+                          format: int32
+                          type: integer
+                        portRangeMin:
+                          format: int32
+                          type: integer
+                        protocol:
+                          type: string
+                        remoteGroupID:
+                          type: string
+                        remoteIPPrefix:
+                          type: string
+                        remoteManagedGroups:
+                          items:
+                            enum:
+                            - bastion
+                            - controlplane
+                            - worker
+                            type: string
+                          type: array
+                      required:
+                      - direction
+                      - name
+                      type: object
+                    type: array
+                  workerNodesSecurityGroupRules:
+                    items:
+                      properties:
+                        description:
+                          type: string
+                        direction:
+                          enum:
+                          - ingress
+                          - egress
+                          type: string
+                        etherType:
+                          enum:
+                          - IPv4
+                          - IPv6
+                          type: string
+                        name:
+                          type: string
+                        portRangeMax:
+                          format: int32
+                          type: integer
+                        portRangeMin:
+                          format: int32
+                          type: integer
+                        protocol:
+                          type: string
+                        remoteGroupID:
+                          type: string
+                        remoteIPPrefix:
+                          type: string
+                        remoteManagedGroups:
+                          items:
+                            enum:
+                            - bastion
+                            - controlplane
+                            - worker
+                            type: string
+                          type: array
+                      required:
+                      - direction
+                      - name
+                      type: object
+                    type: array
+                type: object
+              managedSubnets:
+                items:
+                  properties:
+                    allocationPools:
+                      items:
+                        properties:
+                          end:
+                            type: string
+                          start:
+                            type: string
+                        required:
+                        - end
+                        - start
+                        type: object
+                      type: array
+                    cidr:
+                      type: string
+                    dnsNameservers:
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - cidr
+                  type: object
+                type: array
+              network:
+                properties:
+                  filter:
+                    properties:
+                      description:
+                        type: string
+                      name:
+                        type: string
+                      notTags:
+                        items:
+                          type: string
+                        type: array
+                      notTagsAny:
+                        items:
+                          type: string
+                        type: array
+                      projectID:
+                        type: string
+                      tags:
+                        items:
+                          type: string
+                        type: array
+                      tagsAny:
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  id:
+                    type: string
+                type: object
+              primarySubnet:
+                properties:
+                  filter:
+                    properties:
+                      cidr:
+                        type: string
+                      description:
+                        type: string
+                      gatewayIP:
+                        type: string
+                      ipVersion:
+                        format: int32
+                        type: integer
+                      ipv6AddressMode:
+                        type: string
+                      ipv6RAMode:
+                        type: string
+                      name:
+                        type: string
+                      notTags:
+                        items:
+                          type: string
+                        type: array
+                      notTagsAny:
+                        items:
+                          type: string
+                        type: array
+                      projectID:
+                        type: string
+                      tags:
+                        items:
+                          type: string
+                        type: array
+                      tagsAny:
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  id:
+                    type: string
+                type: object
+              router:
+                properties:
+                  filter:
+                    properties:
+                      description:
+                        type: string
+                      name:
+                        type: string
+                      notTags:
+                        items:
+                          type: string
+                        type: array
+                      notTagsAny:
+                        items:
+                          type: string
+                        type: array
+                      projectID:
+                        type: string
+                      tags:
+                        items:
+                          type: string
+                        type: array
+                      tagsAny:
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  id:
+                    type: string
+                type: object
+              subnets:
+                items:
+                  properties:
+                    filter:
+                      properties:
+                        cidr:
+                          type: string
+                        description:
+                          type: string
+                        gatewayIP:
+                          type: string
+                        ipVersion:
+                          format: int32
+                          type: integer
+                        ipv6AddressMode:
+                          type: string
+                        ipv6RAMode:
+                          type: string
+                        name:
+                          type: string
+                        notTags:
+                          items:
+                            type: string
+                          type: array
+                        notTagsAny:
+                          items:
+                            type: string
+                          type: array
+                        projectID:
+                          type: string
+                        tags:
+                          items:
+                            type: string
+                          type: array
+                        tagsAny:
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    id:
+                      type: string
+                  type: object
+                type: array
+              tags:
+                items:
+                  type: string
+                type: array
+            required:
+            - identityRef
+            type: object
+          status:
+            properties:
+              apiServerBackends:
+                items:
+                  type: string
+                type: array
+              apiServerManagedLoadBalancer:
+                properties:
+                  allowedCIDRs:
+                    items:
+                      type: string
+                    type: array
+                  id:
+                    type: string
+                  internalIP:
+                    type: string
+                  ip:
+                    type: string
+                  loadBalancerNetwork:
+                    properties:
+                      id:
+                        type: string
+                      name:
+                        type: string
+                      subnets:
+                        items:
+                          properties:
+                            cidr:
+                              type: string
+                            id:
+                              type: string
+                            name:
+                              type: string
+                            tags:
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                        type: array
+                      tags:
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  name:
+                    type: string
+                  tags:
+                    items:
+                      type: string
+                    type: array
+                type: object
+              bastion:
+                properties:
+                  floatingIP:
+                    type: string
+                  id:
+                    type: string
+                  ip:
+                    type: string
+                  name:
+                    type: string
+                  resources:
+                    properties:
+                      ports:
+                        items:
+                          properties:
+                            id:
+                              type: string
+                          required:
+                          - id
+                          type: object
+                        type: array
+                    type: object
+                  sshKeyName:
+                    type: string
+                  state:
+                    type: string
+                type: object
+              bastionSecurityGroup:
+                properties:
+                  id:
+                    type: string
+                  name:
+                    type: string
+                  tags:
+                    items:
+                      type: string
+                    type: array
+                type: object
+              conditions:
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              controlPlaneSecurityGroup:
+                properties:
+                  id:
+                    type: string
+                  name:
+                    type: string
+                  tags:
+                    items:
+                      type: string
+                    type: array
+                type: object
+              externalNetwork:
+                properties:
+                  id:
+                    type: string
+                  name:
+                    type: string
+                  tags:
+                    items:
+                      type: string
+                    type: array
+                type: object
+              failureDomains:
+                items:
+                  properties:
+                    attributes:
+                      additionalProperties:
+                        type: string
+                      type: object
+                    controlPlane:
+                      type: boolean
+                    name:
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+              initialization:
+                properties:
+                  provisioned:
+                    type: boolean
+                type: object
+              network:
+                properties:
+                  id:
+                    type: string
+                  name:
+                    type: string
+                  subnets:
+                    items:
+                      properties:
+                        cidr:
+                          type: string
+                        id:
+                          type: string
+                        name:
+                          type: string
+                        tags:
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    type: array
+                  tags:
+                    items:
+                      type: string
+                    type: array
+                type: object
+              router:
+                properties:
+                  id:
+                    type: string
+                  ips:
+                    items:
+                      type: string
+                    type: array
+                  name:
+                    type: string
+                  tags:
+                    items:
+                      type: string
+                    type: array
+                type: object
+              workerSecurityGroup:
+                properties:
+                  id:
+                    type: string
+                  name:
+                    type: string
+                  tags:
+                    items:
+                      type: string
+                    type: array
+                type: object
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

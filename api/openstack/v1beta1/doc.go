@@ -1,0 +1,27 @@
+// Package v1beta1 holds the older version of the OpenStack provider's kinds.
+// It is served, and converted to v1beta2 before anything else sees it.
+//
+// +kubebuilder:object:generate=true
+// +groupName=infrastructure.cluster.x-k8s.io
+package v1beta1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// GroupVersion is the group and version of these kinds.
+var GroupVersion = schema.GroupVersion{Group: "infrastructure.cluster.x-k8s.io", Version: "v1beta1"}
+
+// AddToScheme registers these kinds.
+func AddToScheme(scheme *runtime.Scheme) error {
+	scheme.AddKnownTypes(GroupVersion,
+		&OpenStackCluster{}, &OpenStackClusterList{},
+		&OpenStackClusterTemplate{}, &OpenStackClusterTemplateList{},
+		&OpenStackMachine{}, &OpenStackMachineList{},
+		&OpenStackMachineTemplate{}, &OpenStackMachineTemplateList{},
+	)
+	metav1.AddToGroupVersion(scheme, GroupVersion)
+	return nil
+}
