@@ -15,6 +15,9 @@ import (
 // ProtectionAnnotation on a Cluster makes every request to delete it fail.
 const ProtectionAnnotation = "bulkhead.dev/deletion-protection"
 
+// NetworkPluginReason is the reason of a Machine's NodeReady condition while its Node lacks only a network plug-in.
+const NetworkPluginReason = "WaitingForNetworkPlugin"
+
 // Provider builds clusters and machines on one cloud.
 type Provider interface {
 	Kinds() Kinds
