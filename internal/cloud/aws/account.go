@@ -29,6 +29,8 @@ type Account struct {
 
 	// views holds a *view[T] for each *source[T] in use.
 	views sync.Map
+
+	balancerTags, targetGroupTags, classicTags tagMemo
 }
 
 func newAccount(cfg aws.Config, id, callerARN string) *Account {
@@ -114,3 +116,11 @@ func exactly(name string, values ...string) ec2types.Filter {
 }
 
 var wildcardEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`)
+
+// present returns a part of a reply, or its zero value if the reply lacks it.
+func present[T any](part *T) (value T) {
+	if part != nil {
+		value = *part
+	}
+	return value
+}

@@ -117,7 +117,7 @@ var classByCode = map[string]fault.Class{
 
 	"ResourceExistsException":    fault.Exists,
 	"Resource.AlreadyAssociated": fault.Exists,
-	"InvalidSubnet.Conflict":     fault.Exists | fault.Permanent,
+	"InvalidSubnet.Conflict":     fault.Exists,
 
 	"DependencyViolation":    fault.Busy,
 	"DeleteConflict":         fault.Busy,

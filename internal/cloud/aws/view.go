@@ -32,15 +32,18 @@ type source[T any] struct {
 }
 
 // in returns the account's view of the source.
-func (s *source[T]) in(a *Account) *view[T] {
-	stored, ok := a.views.Load(s)
+func (s *source[T]) in(a *Account) *view[T] { return s.under(a, s) }
+
+// under returns the view that the account keeps under key, for sources that are made as needed.
+func (s *source[T]) under(a *Account, key any) *view[T] {
+	stored, ok := a.views.Load(key)
 	if !ok {
-		stored, _ = a.views.LoadOrStore(s, &view[T]{
+		stored, _ = a.views.LoadOrStore(key, &view[T]{
 			source: s, account: a, turn: newTurn(),
 			writes: map[string]*write[T]{}, members: map[string]map[string]bool{},
 		})
 	}
-	return stored.(*view[T]) //nolint:forcetypeassert // Only this method stores under s.
+	return stored.(*view[T]) //nolint:forcetypeassert // Each key belongs to one source.
 }
 
 // view is the latest list of a source with our own writes laid over it, so that a lagging
