@@ -3,7 +3,9 @@ package rules
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -12,6 +14,7 @@ import (
 
 // Kind is everything that Bulkhead checks or fills in for one kind, beyond its CRD's schema.
 // The command line, admission and the controllers share it. Any function may be nil.
+// When several packages describe one kind, all of their rules apply.
 type Kind struct {
 	// Object is an empty object in the stored version.
 	Object client.Object
@@ -19,6 +22,8 @@ type Kind struct {
 	AddToScheme func(*runtime.Scheme) error
 	// Default fills in what is unset. It is pure, and a second call changes nothing.
 	Default func(client.Object)
+	// Carry runs before Default on an update, and fills in what is unset from the stored object.
+	Carry func(obj, old client.Object)
 	// Validate checks a defaulted object. It is pure. old is nil for a new object.
 	Validate func(obj, old client.Object, found *Findings)
 	// Relate checks an object against the others, as they will be once the change is stored.
@@ -37,6 +42,11 @@ type Version struct {
 	ToStored func(obj map[string]any, found *Findings)
 	// FromStored is nil for a version that is read from files but not served.
 	FromStored func(obj map[string]any) error
+	// Via names the version that ToStored yields, when that is only a step towards the stored one.
+	Via string
+	// Renamed gives, for a field's name in the stored version, its names in this one.
+	// It only helps to find the line that a finding is about.
+	Renamed map[string][]string
 }
 
 // Support is what happens to a field.
@@ -60,6 +70,8 @@ type Field struct {
 	Advice string
 	// Allowed lists the values of a refused field that ask for nothing, and so pass, in their JSON form.
 	Allowed []any
+	// Switch marks a field whose presence asks for something, so that even {} or false counts as set.
+	Switch bool
 }
 
 // Finding is a remark on one field.
@@ -77,10 +89,43 @@ type Findings struct {
 
 // Refuse adds an error.
 func (f *Findings) Refuse(path *field.Path, format string, args ...any) {
-	f.Errors = append(f.Errors, Finding{Field: path.String(), Message: fmt.Sprintf(format, args...)})
+	f.Errors = append(f.Errors, Finding{Field: pathText(path), Message: fmt.Sprintf(format, args...)})
 }
 
 // Warn adds a warning.
 func (f *Findings) Warn(path *field.Path, format string, args ...any) {
-	f.Warnings = append(f.Warnings, Finding{Field: path.String(), Message: fmt.Sprintf(format, args...)})
+	f.Warnings = append(f.Warnings, Finding{Field: pathText(path), Message: fmt.Sprintf(format, args...)})
+}
+
+// Add appends the findings of other.
+func (f *Findings) Add(other Findings) {
+	f.Errors = append(f.Errors, other.Errors...)
+	f.Warnings = append(f.Warnings, other.Warnings...)
+}
+
+// Err returns the errors as one, or nil if there are none.
+func (f Findings) Err() error {
+	if len(f.Errors) == 0 {
+		return nil
+	}
+	lines := make([]string, len(f.Errors))
+	for i, finding := range f.Errors {
+		lines[i] = finding.String()
+	}
+	return errors.New(strings.Join(lines, "\n"))
+}
+
+// String gives the field and the message.
+func (f Finding) String() string {
+	if f.Field == "" {
+		return f.Message
+	}
+	return f.Field + ": " + f.Message
+}
+
+func pathText(path *field.Path) string {
+	if path == nil {
+		return ""
+	}
+	return path.String()
 }
