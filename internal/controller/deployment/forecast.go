@@ -1,0 +1,114 @@
+package deployment
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/bulkhead/bulkhead/internal/contract"
+	"github.com/bulkhead/bulkhead/internal/controller/blueprint"
+	"github.com/bulkhead/bulkhead/internal/controller/census"
+	"github.com/bulkhead/bulkhead/internal/controller/machineset"
+	"github.com/bulkhead/bulkhead/internal/fault"
+)
+
+// Forecast says what becomes of a deployment's machines if every new one comes up.
+func Forecast(ctx context.Context, store client.Reader, catalog contract.Catalog, deployment *clusterv1.MachineDeployment) (contract.Forecast, error) {
+	s, err := takeSurvey(ctx, store, deployment)
+	if err != nil {
+		return contract.Forecast{}, err
+	}
+	if s.blueprint, err = blueprint.Resolve(ctx, store, catalog, groupOf(deployment)); err != nil {
+		return contract.Forecast{}, err
+	}
+	f, current := s.blueprint.Forecaster(store), s.current()
+	if current == nil && !s.isHeld() {
+		current = s.newSet()
+		s.sets = append(s.sets, current)
+	}
+	sizes, arrivals := s.finalSizes(current), 0
+	var outdated outdatedMachines
+	for _, set := range s.sets {
+		b := s.blueprint
+		if set != current || s.isHeld() {
+			if b, err = blueprint.Resolve(ctx, store, catalog, machineset.Group(set)); err != nil && !fault.IsPermanent(err) {
+				return contract.Forecast{}, err
+			}
+		}
+		kept, err := machineset.ForecastSize(ctx, f, b, s.machines[set.Name], deployment.Spec.Deletion.Order, sizes[set.Name])
+		if err != nil {
+			return contract.Forecast{}, err
+		}
+		if set == current || !s.isHeld() {
+			arrivals += int(sizes[set.Name]) - len(kept)
+		}
+		if s.isRolling() {
+			kept = census.Where(s.machines[set.Name], census.IsLive)
+		}
+		if set != current {
+			outdated.add(s.outdated(set), len(kept))
+		}
+	}
+	s.noteRollout(f, outdated, arrivals)
+	err = machineset.ForecastArrivals(f, arrivals)
+	return f.Forecast(), err
+}
+
+func (s *survey) isRolling() bool { return !s.isHeld() && !isOnDelete(s.deployment) }
+
+func (s *survey) finalSizes(current *clusterv1.MachineSet) map[string]int32 {
+	if s.isRolling() {
+		return map[string]int32{current.Name: s.desired()}
+	}
+	sizes := s.sizes(current)
+	if !s.isHeld() {
+		// The current set also gets the places of the machines that are leaving now.
+		sizes[current.Name] = 0
+		others := int32(0)
+		for _, size := range sizes {
+			others += size
+		}
+		sizes[current.Name] = s.desired() - others
+	}
+	return sizes
+}
+
+type outdatedGroup struct {
+	cause string
+	count int
+}
+
+type outdatedMachines []outdatedGroup
+
+func (o *outdatedMachines) add(cause string, count int) {
+	if cause == "" || count == 0 {
+		return
+	}
+	if i := slices.IndexFunc(*o, func(group outdatedGroup) bool { return group.cause == cause }); i >= 0 {
+		(*o)[i].count += count
+	} else {
+		*o = append(*o, outdatedGroup{cause, count})
+	}
+}
+
+func (s *survey) noteRollout(f *blueprint.Forecaster, outdated outdatedMachines, arrivals int) {
+	for _, group := range outdated {
+		switch l := s.limits(); {
+		case s.isHeld():
+			f.Notef("%s replaces %s once spec.paused is cleared", group.cause, blueprint.Machines(group.count))
+		case isOnDelete(s.deployment):
+			f.Notef("%s replaces %s, each when you delete it (OnDelete)", group.cause, blueprint.Machines(group.count))
+		case arrivals > 0:
+			// Old machines beyond the number that arrive leave for a smaller size, and are not replaced.
+			replaced := min(group.count, arrivals)
+			arrivals -= replaced
+			f.Notef("%s replaces %s, %d at a time", group.cause, blueprint.Machines(replaced), min(l.surge+l.unavailable, replaced))
+		}
+	}
+	if after := s.deployment.Spec.Rollout.After; after.After(s.now) {
+		f.Notef("rollout.after replaces every machine from %s", after.UTC().Format(time.RFC3339))
+	}
+}
