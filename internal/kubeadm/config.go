@@ -2,7 +2,9 @@ package kubeadm
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/blang/semver/v4"
@@ -21,35 +23,52 @@ func ParseVersion(version string) (semver.Version, error) {
 	return parsed, nil
 }
 
-// ClusterConfiguration returns kubeadm's document of that name, in the format that the version reads.
-// It goes to the first node, and later into the kubeadm-config ConfigMap for those that join.
-func ClusterConfiguration(cluster *clusterv1.Cluster, spec *bootstrapv1.KubeadmConfigSpec, version semver.Version) (string, error) {
+// Reconfigure returns the ClusterConfiguration that replaces the one that a cluster has published.
+// The cluster keeps its name and address ranges, since one node cannot change those alone.
+func Reconfigure(published string, cluster *clusterv1.Cluster, spec *bootstrapv1.KubeadmConfigSpec, version semver.Version) (string, error) {
+	if strings.TrimSpace(published) == "" {
+		return "", errors.New("it holds no ClusterConfiguration")
+	}
+	_, facts, err := kubeadmtypes.UnmarshalClusterConfiguration(published)
+	if err != nil {
+		return "", fmt.Errorf("read its ClusterConfiguration: %w", err)
+	}
+	return clusterDocument(cluster, spec, version, facts)
+}
+
+// clusterDocument writes a ClusterConfiguration in the format that the version reads.
+func clusterDocument(cluster *clusterv1.Cluster, spec *bootstrapv1.KubeadmConfigSpec, version semver.Version, facts *upstream.AdditionalData) (string, error) {
 	config := spec.ClusterConfiguration.DeepCopy()
 	config.ControlPlaneEndpoint = cmp.Or(config.ControlPlaneEndpoint, Endpoint(cluster))
-	network := cluster.Spec.ClusterNetwork
-	return kubeadmtypes.MarshalClusterConfigurationForVersion(config, version, &upstream.AdditionalData{
-		KubernetesVersion: new("v" + version.String()),
-		ClusterName:       &cluster.Name,
-		DNSDomain:         &network.ServiceDomain,
-		ServiceSubnet:     new(strings.Join(network.Services.CIDRBlocks, ",")),
-		PodSubnet:         new(strings.Join(network.Pods.CIDRBlocks, ",")),
-
-		ControlPlaneComponentHealthCheckSeconds: spec.InitConfiguration.Timeouts.ControlPlaneComponentHealthCheckSeconds,
-	})
+	// Without this, a new kubelet may talk to an old API server during an upgrade. Later versions have it on.
+	const localKubelet = "ControlPlaneKubeletLocalMode"
+	if _, chosen := config.FeatureGates[localKubelet]; !chosen && (version.Minor == 31 || version.Minor == 32) {
+		gates := map[string]bool{localKubelet: true}
+		maps.Copy(gates, config.FeatureGates)
+		config.FeatureGates = gates
+	}
+	facts.KubernetesVersion = new("v" + version.String())
+	facts.ControlPlaneComponentHealthCheckSeconds = cmp.Or(
+		spec.InitConfiguration.Timeouts.ControlPlaneComponentHealthCheckSeconds, spec.JoinConfiguration.Timeouts.ControlPlaneComponentHealthCheckSeconds)
+	return kubeadmtypes.MarshalClusterConfigurationForVersion(config, version, facts)
 }
 
 func initDocuments(node Node, version semver.Version) (string, error) {
-	clusterDocument, err := ClusterConfiguration(node.Cluster, node.Spec, version)
+	network := node.Cluster.Spec.ClusterNetwork
+	shared, err := clusterDocument(node.Cluster, node.Spec, version, &upstream.AdditionalData{
+		ClusterName: &node.Cluster.Name, DNSDomain: &network.ServiceDomain,
+		ServiceSubnet: new(strings.Join(network.Services.CIDRBlocks, ",")), PodSubnet: new(strings.Join(network.Pods.CIDRBlocks, ",")),
+	})
 	if err != nil {
 		return "", err
 	}
 	config := node.Spec.InitConfiguration.DeepCopy()
-	config.LocalAPIEndpoint.BindPort = cmp.Or(config.LocalAPIEndpoint.BindPort, node.Cluster.Spec.ClusterNetwork.APIServerPort)
+	config.LocalAPIEndpoint.BindPort = cmp.Or(config.LocalAPIEndpoint.BindPort, network.APIServerPort)
 	initDocument, err := kubeadmtypes.MarshalInitConfigurationForVersion(config, version)
 	if err != nil {
 		return "", err
 	}
-	return unfold(clusterDocument, initDocument)
+	return unfold(shared, initDocument)
 }
 
 func joinDocument(node Node, version semver.Version) (string, error) {
