@@ -140,4 +140,3 @@ func (r reconciler) pause(v *view, step planner.Step) time.Duration {
 	}
 	return r.env.Poll
 }
-

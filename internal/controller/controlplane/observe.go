@@ -122,4 +122,3 @@ func (v *view) observeExpiry(ctx context.Context, m *machine) {
 		m.expiry = metav1.NewTime(expiry)
 	}
 }
-
