@@ -3,9 +3,11 @@ package kubeadm
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"strings"
 	"unicode"
 
+	"github.com/blang/semver/v4"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -48,9 +50,10 @@ func suitsBlock(value string) bool {
 		!strings.ContainsAny(value, "\r\u0085\u2028\u2029")
 }
 
-func encode(config cloudConfig) ([]byte, error) {
+// encode notes the version that the files are written for, which the node's image has to match.
+func encode(config cloudConfig, version semver.Version) ([]byte, error) {
 	body, err := marshal(config)
-	return append([]byte(header), body...), err
+	return fmt.Appendf(nil, "%s# kubernetes: v%s\n%s", header, version, body), err
 }
 
 // unfold joins YAML documents, and rewrites them so that no line break or doubled quote falls inside an expression.

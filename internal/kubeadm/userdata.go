@@ -65,7 +65,7 @@ func UserData(node Node) ([]byte, error) {
 		command += fmt.Sprintf(" --v %d", *node.Spec.Verbosity)
 	}
 	command += fmt.Sprintf(" && mkdir -p %s && echo success > %s", path.Dir(SuccessPath), SuccessPath)
-	return encode(newCloudConfig(node.Spec, append(files, rootFile(configPath, "0640", config)), command))
+	return encode(newCloudConfig(node.Spec, append(files, rootFile(configPath, "0640", config)), command), version)
 }
 
 func nodeFiles(node Node) ([]bootstrapv1.File, error) {
