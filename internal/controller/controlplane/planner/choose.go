@@ -37,6 +37,7 @@ func emptiestZone(s State) string {
 func nextToLeave(s State) Machine {
 	return slices.MinFunc(s.machines(staying), func(a, b Machine) int {
 		return cmp.Or(
+			first(a.repairable() && a.Unwell != "", b.repairable() && b.Unwell != ""),
 			first(a.repairable(), b.repairable()),
 			first(a.Marked, b.Marked),
 			first(a.Outdated, b.Outdated),

@@ -138,8 +138,6 @@ func resize(s State) Step {
 		return Step{Verb: Rest}
 	case len(kept) < s.Replicas, len(kept) == s.Replicas && unwanted && surge:
 		return grow(s, kept)
-	case len(kept) < len(s.Machines):
-		return Step{Verb: Rest}
 	case len(kept) > s.Replicas, unwanted:
 		return shrink(s)
 	}
