@@ -43,7 +43,7 @@ func validateCluster(cluster, old *clusterv1.Cluster, found *rules.Findings) {
 	if !spec.InfrastructureRef.IsDefined() && !spec.ControlPlaneRef.IsDefined() && !spec.Topology.IsDefined() {
 		found.Refuse(specPath, "describes nothing to build; set infrastructureRef, or topology")
 	}
-	found.Version(specPath.Child("topology", "version"), spec.Topology.Version)
+	found.KubeadmVersion(specPath.Child("topology", "version"), spec.Topology.Version)
 	checkNetwork(spec.ClusterNetwork, found)
 	if old == nil {
 		return

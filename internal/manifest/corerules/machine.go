@@ -33,7 +33,11 @@ func checkMachineSpec(path *field.Path, spec clusterv1.MachineSpec, found *rules
 	if !spec.Bootstrap.ConfigRef.IsDefined() && spec.Bootstrap.DataSecretName == nil {
 		found.Refuse(path.Child("bootstrap"), "says nothing to boot from; set configRef or dataSecretName")
 	}
-	found.Version(path.Child("version"), spec.Version)
+	if spec.Bootstrap.ConfigRef.IsDefined() {
+		found.KubeadmVersion(path.Child("version"), spec.Version)
+	} else {
+		found.Version(path.Child("version"), spec.Version)
+	}
 }
 
 func relateMachine(ctx context.Context, near rules.Neighbours, machine *clusterv1.Machine) error {

@@ -32,7 +32,7 @@ func defaultControlPlane(plane *controlplanev1.KubeadmControlPlane) {
 
 func validateControlPlane(plane, old *controlplanev1.KubeadmControlPlane, found *rules.Findings) {
 	spec := &plane.Spec
-	found.Version(versionPath, spec.Version)
+	found.KubeadmVersion(versionPath, spec.Version)
 	found.Metadata(specPath.Child("machineTemplate", "metadata"), spec.MachineTemplate.ObjectMeta)
 	found.MachineNaming(specPath.Child("machineNaming", "template"), spec.MachineNaming.Template)
 	checkConfig(specPath.Child("kubeadmConfigSpec"), &spec.KubeadmConfigSpec, found)

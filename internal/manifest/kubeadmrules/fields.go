@@ -13,6 +13,10 @@ func configFields(spec string) []rules.Field {
 			"bootCommands", "clusterConfiguration", "diskSetup", "files", "initConfiguration", "joinConfiguration",
 			"mounts", "ntp", "postKubeadmCommands", "preKubeadmCommands", "users", "verbosity"),
 		rules.Field{Path: spec + ".format", Support: rules.Refused, Advice: noIgnition, Allowed: []any{"cloud-config"}},
+		rules.Field{
+			Path: spec + ".files[].contentFormat", Support: rules.Refused, Allowed: []any{"Raw"},
+			Advice: "files are not rendered as templates; write the final content, or use a ClusterClass patch",
+		},
 		rules.Field{Path: spec + ".ignition", Support: rules.Refused, Advice: noIgnition},
 	)
 }

@@ -39,6 +39,15 @@ func (f *Findings) Version(path *field.Path, text string) {
 	}
 }
 
+// KubeadmVersion is Version for machines that kubeadm sets up.
+func (f *Findings) KubeadmVersion(path *field.Path, text string) {
+	const oldest = "v1.22.0"
+	f.Version(path, text)
+	if parsed := ParseVersion(text); parsed != nil && parsed.LessThan(ParseVersion(oldest)) {
+		f.Refuse(path, "%s is too old to set up with kubeadm; use %s or later", text, oldest)
+	}
+}
+
 // Upgrade refuses a change of a control plane's version that skips a minor version or goes back one.
 func (f *Findings) Upgrade(path *field.Path, from, to string) {
 	before, after := ParseVersion(from), ParseVersion(to)
