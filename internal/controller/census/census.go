@@ -10,11 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
+	"github.com/bulkhead/bulkhead/internal/contract"
 	"github.com/bulkhead/bulkhead/internal/guard"
 )
-
-// WaitingForNetworkReason is the reason of a Machine's NodeReady condition while its Node lacks only a network plug-in.
-const WaitingForNetworkReason = "WaitingForNetworkPlugin"
 
 // Count is a group's replica counters. Replicas includes the machines that are being deleted.
 type Count struct {
@@ -75,7 +73,7 @@ func IsCondemned(machine *clusterv1.Machine) bool {
 
 // WaitsForNetwork reports whether the machine's Node lacks only a network plug-in.
 func WaitsForNetwork(machine *clusterv1.Machine) bool {
-	return IsLive(machine) && Condition(machine, clusterv1.MachineNodeReadyCondition).Reason == WaitingForNetworkReason
+	return IsLive(machine) && Condition(machine, clusterv1.MachineNodeReadyCondition).Reason == contract.NetworkPluginReason
 }
 
 // Condition returns one of obj's conditions, which is empty if it is not there.
@@ -111,4 +109,10 @@ func Explain(machines []*clusterv1.Machine, conditionType string) string {
 		text += ": " + message
 	}
 	return text
+}
+
+// IsControlPlane reports whether the machine is a member of a control plane.
+func IsControlPlane(machine *clusterv1.Machine) bool {
+	_, labelled := machine.Labels[clusterv1.MachineControlPlaneLabel]
+	return labelled
 }

@@ -19,18 +19,20 @@ import (
 	"github.com/bulkhead/bulkhead/internal/controller/census"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/guard"
+	"github.com/bulkhead/bulkhead/internal/workload"
 )
 
 type clusterPass = guard.Pass[*clusterv1.Cluster]
 
 type reconciler struct {
-	env     guard.Env
-	catalog contract.Catalog
+	env       guard.Env
+	catalog   contract.Catalog
+	workloads *workload.Clusters
 }
 
 // New returns the Cluster controller.
-func New(env guard.Env, catalog contract.Catalog) guard.Controller {
-	r := &reconciler{env: env, catalog: catalog}
+func New(env guard.Env, catalog contract.Catalog, workloads *workload.Clusters) guard.Controller {
+	r := &reconciler{env: env, catalog: catalog, workloads: workloads}
 	return guard.Wrap(env, &clusterv1.Cluster{}, guard.Reconciler[*clusterv1.Cluster]{
 		Name: "cluster", Finalizer: clusterv1.ClusterFinalizer,
 		Reconcile: r.reconcile, Finalize: r.finalize, Watches: r.watches(),

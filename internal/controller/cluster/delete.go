@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	addonsv1 "sigs.k8s.io/cluster-api/api/addons/v1beta2"
 	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -65,6 +64,7 @@ func (r *reconciler) finalize(ctx context.Context, pass *clusterPass) (bool, err
 		return false, err
 	}
 	report(cluster, m, clusterv1.DeletionCompletedReason, "deleting its Secrets and templates")
+	r.workloads.Forget(client.ObjectKeyFromObject(cluster))
 	return true, r.delete(ctx, belongings)
 }
 
@@ -106,7 +106,7 @@ func (r *reconciler) delete(ctx context.Context, all []client.Object) error {
 
 // belongings are the objects that were made for the cluster and have no owner besides. What the user applied has no owner at all.
 func (r *reconciler) belongings(ctx context.Context, cluster *clusterv1.Cluster) ([]client.Object, error) {
-	kinds := append(r.catalog.MachineTemplateKinds(), &bootstrapv1.KubeadmConfigTemplate{}, &addonsv1.ClusterResourceSetBinding{}, &corev1.Secret{})
+	kinds := append(r.catalog.MachineTemplateKinds(), &bootstrapv1.KubeadmConfigTemplate{}, &corev1.Secret{})
 	var found []client.Object
 	for _, kind := range kinds {
 		all, err := guard.List(ctx, r.env.Client, r.catalog.Scheme, kind, client.InNamespace(cluster.Namespace), client.UnsafeDisableDeepCopy)

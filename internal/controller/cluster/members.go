@@ -77,13 +77,8 @@ func list[T client.Object](ctx context.Context, r *reconciler, cluster *clusterv
 	return err
 }
 
-func isControlPlane(machine *clusterv1.Machine) bool {
-	_, labelled := machine.Labels[clusterv1.MachineControlPlaneLabel]
-	return labelled
-}
-
 func (m *members) workers() []*clusterv1.Machine {
-	return slices.DeleteFunc(slices.Clone(m.machines), isControlPlane)
+	return slices.DeleteFunc(slices.Clone(m.machines), census.IsControlPlane)
 }
 
 func (m *members) infrastructureObjects() []client.Object {

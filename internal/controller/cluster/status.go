@@ -96,7 +96,7 @@ func reportControlPlane(cluster *clusterv1.Cluster, m *members) {
 	census.Require(cluster, clusterv1.ClusterControlPlaneInitializedCondition, clusterv1.ClusterControlPlaneInitializedReason, uninitialized)
 	mirror(cluster, clusterv1.ClusterControlPlaneAvailableCondition, cluster.Spec.ControlPlaneRef, m.controlPlaneObjects(), clusterv1.AvailableCondition)
 
-	machines := census.Where(m.machines, isControlPlane)
+	machines := census.Where(m.machines, census.IsControlPlane)
 	census.SetReady(cluster, clusterv1.ClusterControlPlaneMachinesReadyCondition, machines)
 	census.SetUpToDate(cluster, clusterv1.ClusterControlPlaneMachinesUpToDateCondition, machines)
 	count, desired := census.Of(machines), int32(0)

@@ -50,9 +50,8 @@ func Machines(ctx context.Context, reader client.Reader, sets ...*clusterv1.Mach
 	slices.SortFunc(list.Items, func(a, b clusterv1.Machine) int { return cmp.Compare(a.Name, b.Name) })
 	for i := range list.Items {
 		machine := &list.Items[i]
-		_, isControlPlane := machine.Labels[clusterv1.MachineControlPlaneLabel]
 		for _, set := range sets {
-			if census.ControlledBy(machine, Kind, set.Name) || (!isControlPlane && Adopts(set, set.Spec.Selector, machine)) {
+			if census.ControlledBy(machine, Kind, set.Name) || (!census.IsControlPlane(machine) && Adopts(set, set.Spec.Selector, machine)) {
 				bySet[set.Name] = append(bySet[set.Name], machine)
 				break
 			}
