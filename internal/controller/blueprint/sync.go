@@ -66,13 +66,7 @@ func (g Group) metadata() clusterv1.ObjectMeta {
 // A machine that is being deleted keeps its metadata, so that a hook that has finished does not come back.
 func (g Group) Update(machine *clusterv1.Machine) {
 	spec := g.Template.Spec.DeepCopy()
-	machine.Spec.Deletion.NodeDrainTimeoutSeconds = spec.Deletion.NodeDrainTimeoutSeconds
-	machine.Spec.Deletion.NodeVolumeDetachTimeoutSeconds = spec.Deletion.NodeVolumeDetachTimeoutSeconds
-	// A Machine's default for this is filled in by the store, and clearing it would never end.
-	machine.Spec.Deletion.NodeDeletionTimeoutSeconds = new(int32(DefaultNodeDeletionSeconds))
-	if seconds := spec.Deletion.NodeDeletionTimeoutSeconds; seconds != nil {
-		machine.Spec.Deletion.NodeDeletionTimeoutSeconds = seconds
-	}
+	machine.Spec.Deletion = spec.Deletion
 	machine.Spec.MinReadySeconds = spec.MinReadySeconds
 	machine.Spec.ReadinessGates = spec.ReadinessGates
 	machine.Spec.Taints = spec.Taints
@@ -80,9 +74,6 @@ func (g Group) Update(machine *clusterv1.Machine) {
 		Propagate(machine, g.metadata())
 	}
 }
-
-// DefaultNodeDeletionSeconds is how long the deletion of a Node is tried, unless the Machine says otherwise.
-const DefaultNodeDeletionSeconds = 10
 
 // Sync stores every change that a machine and its parts can take in place, and makes any part that
 // a crash left out. Call it on each machine on each pass: it writes nothing if there is nothing to do.

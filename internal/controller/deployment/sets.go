@@ -98,7 +98,5 @@ func (s *survey) updateOld(set *clusterv1.MachineSet) {
 // updateDeletion reaches every set at all times, since a timeout is the way out of a drain that is stuck.
 func (s *survey) updateDeletion(set *clusterv1.MachineSet) {
 	set.Spec.Template.Spec.Deletion = *s.deployment.Spec.Template.Spec.Deletion.DeepCopy()
-	if order := s.deployment.Spec.Deletion.Order; order != "" || set.Spec.Deletion.Order != clusterv1.RandomMachineSetDeletionOrder {
-		set.Spec.Deletion.Order = order
-	}
+	set.Spec.Deletion.Order = s.deployment.Spec.Deletion.Order
 }

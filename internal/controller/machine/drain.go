@@ -13,7 +13,6 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/bulkhead/bulkhead/internal/controller/blueprint"
 	"github.com/bulkhead/bulkhead/internal/controller/census"
 	"github.com/bulkhead/bulkhead/internal/guard"
 	"github.com/bulkhead/bulkhead/internal/workload"
@@ -21,6 +20,8 @@ import (
 
 // lostNodeGrace bounds the drain of a node whose kubelet has stopped reporting. No pod there can finish.
 const lostNodeGrace = 2 * time.Minute
+
+const defaultNodeDeletionSeconds = 10
 
 // hasNodeToTend reports whether the machine may have a Node in a cluster that will outlive it.
 func (d *departure) hasNodeToTend(ctx context.Context) (bool, error) {
@@ -130,7 +131,7 @@ func (d *departure) deleteNode(ctx context.Context) (string, error) {
 		guard.RemoveCondition(d.machine, clusterv1.MachineNodeReadyCondition)
 		guard.SetCondition(d.machine, clusterv1.MachineNodeReadyCondition, false, clusterv1.MachineDeletingDeletingNodeReason, "")
 	}
-	timeout := time.Duration(ptr.Deref(d.machine.Spec.Deletion.NodeDeletionTimeoutSeconds, blueprint.DefaultNodeDeletionSeconds)) * time.Second
+	timeout := time.Duration(ptr.Deref(d.machine.Spec.Deletion.NodeDeletionTimeoutSeconds, defaultNodeDeletionSeconds)) * time.Second
 	if timeout > 0 && time.Since(census.Condition(d.machine, clusterv1.MachineNodeReadyCondition).LastTransitionTime.Time) >= timeout {
 		return "", nil
 	}
