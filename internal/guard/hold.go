@@ -8,9 +8,18 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/bulkhead/bulkhead/internal/plan"
+)
+
+const (
+	// HoldAnnotation on a Cluster keeps controllers off its objects until the time
+	// that it gives, while a command stores several changes that belong together.
+	HoldAnnotation = "bulkhead.dev/hold-until"
+	// RetryAnnotation on a Cluster has no meaning of its own. Like any edit, a change to it ends its objects' back-off.
+	RetryAnnotation = "bulkhead.dev/retry"
 )
 
 const (
@@ -33,6 +42,14 @@ type hold struct {
 }
 
 func newHolds() *holds { return &holds{held: map[types.NamespacedName]*hold{}} }
+
+func heldFor(cluster *clusterv1.Cluster) time.Duration {
+	if cluster == nil {
+		return 0
+	}
+	until, _ := time.Parse(time.RFC3339, cluster.Annotations[HoldAnnotation]) // no time, no hold
+	return time.Until(until)
+}
 
 // edition changes whenever someone edits or deletes the object.
 func edition(obj client.Object) string {

@@ -39,12 +39,16 @@ func (g *guarded[T]) reconcile(ctx context.Context, key types.NamespacedName) ti
 	} else if err != nil {
 		return g.env.Poll
 	}
-	if wait := g.holds.remaining(key, obj); wait > 0 {
+	cluster, err := clusterOf(ctx, g.env.Client, obj)
+	if err != nil {
+		return g.env.Poll
+	}
+	if wait := max(g.holds.remaining(key, obj), heldFor(cluster)); wait > 0 {
 		return wait
 	}
 
-	pass := &Pass[T]{Object: obj, env: g.env, stored: clone(obj)}
-	err := fault.Catch(func() error { return g.run(ctx, pass) })
+	pass := &Pass[T]{Object: obj, Cluster: cluster, env: g.env, stored: clone(obj)}
+	err = fault.Catch(func() error { return g.run(ctx, pass) })
 	interrupted := errors.Is(ctx.Err(), context.Canceled)
 	if !interrupted && !isRace(err) {
 		setTrouble(obj, g.reconciler.Facet, err, pass.inherited)
@@ -69,12 +73,7 @@ func isRace(err error) bool { return apierrors.IsConflict(err) && !fault.IsPerma
 
 func (g *guarded[T]) run(ctx context.Context, pass *Pass[T]) error {
 	obj, r := pass.Object, g.reconciler
-	cluster, err := clusterOf(ctx, g.env.Client, obj)
-	if err != nil {
-		return err
-	}
-	pass.Cluster = cluster
-	reason := PauseReason(obj, cluster)
+	reason := PauseReason(obj, pass.Cluster)
 	if r.Facet == "" {
 		setPaused(obj, reason)
 	}
