@@ -91,7 +91,7 @@ func seeOffOne(s State, m Machine) Step {
 
 // removeStranger removes a member whose machine went without us. One that answers is somebody's, and is left.
 func removeStranger(s State) Step {
-	unidentified := slices.ContainsFunc(s.Machines, func(m Machine) bool { return m.Booting && !m.Lost && s.Etcd.MemberOn(m.Name) == nil })
+	unidentified := slices.ContainsFunc(s.Machines, func(m Machine) bool { return m.Booting && s.Etcd.MemberOn(m.Name) == nil })
 	for _, member := range s.Etcd.Members {
 		if member.Machine == "" && !member.Healthy && !unidentified && s.Etcd.HasQuorum() {
 			return Step{Verb: RemoveMember, Member: member.ID, Why: fmt.Sprintf("removing etcd member %x, which has no machine", member.ID)}

@@ -36,10 +36,10 @@ func (s State) votes(m Machine) bool {
 // joining reports whether the machine may be about to change etcd's membership by itself.
 func (s State) joining(m Machine) bool {
 	if s.Etcd.External {
-		return m.Booting && !m.Broken && !m.HasNode
+		return m.Booting && !m.HasNode
 	}
 	member := s.Etcd.MemberOn(m.Name)
-	return m.Booting && !m.Broken && (member == nil || member.Learner)
+	return m.Booting && (member == nil || member.Learner)
 }
 
 // quorumBar says why etcd cannot spare the machine's member, and is empty if it can.
@@ -68,13 +68,20 @@ func (s State) leaveBar(m Machine) string {
 	if bar := s.quorumBar(m); bar != "" {
 		return bar
 	}
-	others := s.machines(func(other Machine) bool { return other.Name != m.Name && other.Stage != Released })
-	if !m.Lost && !slices.ContainsFunc(others, func(other Machine) bool { return other.Unwell == "" }) {
+	others := s.machines(func(other Machine) bool { return other.Name != m.Name })
+	if !m.Lost && !slices.ContainsFunc(others, func(other Machine) bool { return other.Unwell == "" && other.Stage != Released }) {
 		return "no other machine serves the API"
 	}
 	// etcd admits nobody while a voter is down, so a member that is down never waits for a join.
-	if i := slices.IndexFunc(others, s.joining); i >= 0 && s.votes(m) {
-		return "Machine " + others[i].Name + " is still joining"
+	for _, other := range others {
+		switch {
+		case !s.votes(m):
+		case other.Stage == Released && !other.Lost:
+			// Its instance could yet join, and then end.
+			return "Machine " + other.Name + " is still being deleted"
+		case s.joining(other):
+			return "Machine " + other.Name + " is still joining"
+		}
 	}
 	return ""
 }
