@@ -1,0 +1,9 @@
+package moto
+
+import (
+	"os/exec"
+	"syscall"
+)
+
+// endWithParent keeps a test that panics or times out from leaving moto behind.
+func endWithParent(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }
