@@ -10,7 +10,7 @@ import (
 // Kind is a kind of resource that clusters are built from. Its values appear in plans and journals.
 type Kind string
 
-// The kinds that a Survey holds.
+// The kinds of resource.
 const (
 	KindVPC             Kind = "vpc"
 	KindSubnet          Kind = "subnet"
@@ -22,6 +22,7 @@ const (
 	KindBalancer        Kind = "load-balancer"
 	KindClassicBalancer Kind = "classic-load-balancer"
 	KindTargetGroup     Kind = "target-group"
+	KindInstance        Kind = "instance"
 )
 
 // Phase is where a resource is in its life. Kinds that are usable at once are always Usable.
@@ -98,6 +99,8 @@ func (a *Account) handlerFor(kind Kind) (handler, error) {
 		return handle(classicBalancers.in(a), a.retagClassic, a.deleteClassic), nil
 	case KindTargetGroup:
 		return handle(targetGroups.in(a), a.retagELB, a.deleteTargetGroup), nil
+	case KindInstance:
+		return a.instanceHandler(), nil
 	default:
 		return handler{}, fault.Permanentf("this release does not know resources of the kind %q; upgrade Bulkhead", kind)
 	}
@@ -126,6 +129,30 @@ func handle[T any, P embedder[T]](v *view[T], retag func(context.Context, string
 	}
 }
 
+func (a *Account) instanceHandler() handler {
+	return handler{
+		find: func(ctx context.Context, age Age, keys ...string) ([]Resource, error) {
+			instances, err := a.Instances(ctx, age, keys...)
+			return each(instances, Instance.Resource), err
+		},
+		retag: func(ctx context.Context, id string, change TagChange) error {
+			instance, _, err := ownedInstances.in(a).get(ctx, Recent, id)
+			if err != nil {
+				return err
+			}
+			instance.ID = id
+			return a.RetagInstance(ctx, instance, change)
+		},
+		delete: a.TerminateInstance,
+	}
+}
+
+// Resource returns what the instance has in common with other kinds.
+func (i Instance) Resource() Resource {
+	phases := map[string]Phase{"": Starting, InstancePending: Starting, InstanceShuttingDown: Leaving, InstanceTerminated: Gone}
+	return Resource{Kind: KindInstance, ID: i.ID, VPC: i.VPCID, Tags: i.Tags, Phase: phases[i.State], Failure: i.StateReason}
+}
+
 func resourcesOf[T any, P embedder[T]](items []T) []Resource {
 	return each(items, func(item T) Resource { return *P(&item).resource() })
 }
@@ -148,7 +175,7 @@ func (a *Account) Retag(ctx context.Context, kind Kind, id string, change TagCha
 	return h.retag(ctx, id, change)
 }
 
-// Delete removes a resource, after undoing its own attachments. A NAT gateway
+// Delete removes a resource, after undoing its own attachments. A NAT gateway or an instance
 // only starts to leave. The error for a resource that AWS cannot find is NotFound.
 func (a *Account) Delete(ctx context.Context, kind Kind, id string) error {
 	h, err := a.handlerFor(kind)

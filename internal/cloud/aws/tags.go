@@ -19,6 +19,8 @@ const (
 	ClusterTag = "bulkhead.dev/cluster"
 	// NonceTag ties a resource to the journal entry of its create.
 	NonceTag = "bulkhead.dev/nonce"
+	// ResourceTag holds a resource's key in its cluster's plan, so that it can be found without the journal.
+	ResourceTag = "bulkhead.dev/resource"
 	// NameTag is the name that the AWS console shows.
 	NameTag = "Name"
 	// RoleTag holds what a resource is for, as Cluster API's AWS provider writes it.
