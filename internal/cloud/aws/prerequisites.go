@@ -143,9 +143,10 @@ func (a *Account) MatchSubnets(ctx context.Context, age Age, vpcID string, filte
 
 // withinVPC adds a filter on the VPC, unless the user has one: EC2 does not say
 // how two filters of one name combine. Callers check each result's VPC either way.
+// For a VPC that is still to be made, the call at least tells whether the filters are valid.
 func withinVPC(vpcID string, filters []Filter) []ec2types.Filter {
 	converted := each(filters, func(f Filter) ec2types.Filter { return ec2types.Filter{Name: &f.Name, Values: f.Values} })
-	if slices.ContainsFunc(filters, func(f Filter) bool { return f.Name == "vpc-id" }) {
+	if vpcID == "" || slices.ContainsFunc(filters, func(f Filter) bool { return f.Name == "vpc-id" }) {
 		return converted
 	}
 	return append(converted, exactly("vpc-id", vpcID))
