@@ -143,7 +143,10 @@ func refusal(problems []planner.Remark) error {
 func (r reconciler) finalize(ctx context.Context, p *pass) (bool, error) {
 	c := p.Object
 	// Machines need the region and the identity to clean up after themselves.
-	machines := guard.Keys(ctx, r.env.Client, &awsv1.AWSMachine{}, nil, guard.Members(c.Namespace, OwnerOf(c).Name))
+	machines, err := guard.List(ctx, r.env.Client, r.env.Client.Scheme(), &awsv1.AWSMachine{}, guard.Members(c.Namespace, OwnerOf(c).Name))
+	if err != nil {
+		return false, err
+	}
 	if len(machines) > 0 && c.Labels[clusterv1.ClusterNameLabel] != "" {
 		setNotReady(c, "WaitingForMachines", fmt.Sprintf("waiting for AWSMachine/%s and any others of the cluster to be deleted", machines[0].Name))
 		return false, nil

@@ -80,7 +80,7 @@ func (b *builder) balancer() map[string]bool {
 	for i, id := range spec.AdditionalSecurityGroups {
 		b.lentGroup(balancerPath.Child("additionalSecurityGroups").Index(i), id)
 	}
-	site := site{subnets: subnets, extraGroups: spec.AdditionalSecurityGroups}
+	site := site{subnets: subnets, group: b.groupFor(awsv1.SecurityGroupAPIServerLB), extraGroups: spec.AdditionalSecurityGroups}
 	want := aws.Balancer{Name: name, Internal: spec.Scheme == awsv1.SchemeInternal, Listeners: map[int32]int32{b.APIPort: apiServerPort}}
 	w := wish{
 		key: key, name: name, role: balancerRole, needs: append(site.needs(), attachmentKey),
@@ -182,14 +182,15 @@ func (b *builder) findSubnet(id string) (subnet, bool) {
 	return s, true
 }
 
-// site is where a balancer stands: its subnets, and its security groups beyond the cluster's own.
+// site is where a balancer stands: its subnets and its security groups.
 type site struct {
 	subnets     []subnet
+	group       plan.Key
 	extraGroups []string
 }
 
 func (s site) needs() []plan.Key {
-	needs := usable(groupKey(awsv1.SecurityGroupAPIServerLB))
+	needs := usable(s.group)
 	for _, subnet := range s.subnets {
 		needs = append(needs, usable(subnet.key())...)
 	}
@@ -206,8 +207,7 @@ func (s site) subnetIDs(id func(plan.Key) string) []string {
 }
 
 func (s site) groupIDs(id func(plan.Key) string) []string {
-	own := groupKey(awsv1.SecurityGroupAPIServerLB)
-	return distinct(append([]string{cmp.Or(id(own), string(own))}, s.extraGroups...))
+	return distinct(append([]string{cmp.Or(id(s.group), string(s.group))}, s.extraGroups...))
 }
 
 func (b *builder) moveBalancer(key plan.Key, have aws.Balancer, to site) {

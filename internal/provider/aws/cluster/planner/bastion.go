@@ -80,7 +80,7 @@ func (b *builder) bastion() {
 	} else if managesVPC(b.Situation, b.held) {
 		outdated = b.displaced(have.SubnetID, home)
 	}
-	group := groupKey(awsv1.SecurityGroupBastion)
+	group := b.groupFor(awsv1.SecurityGroupBastion)
 	launch := aws.Launch{
 		Type: BastionType(b.Spec), ImageID: b.Bastion.Image, KeyName: KeyPair(b.Spec), PublicIP: new(true),
 		Metadata: aws.MetadataOptions{Tokens: "required"},

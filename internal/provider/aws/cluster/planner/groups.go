@@ -28,14 +28,14 @@ func (b *builder) securityGroups() {
 	var managed []awsv1.SecurityGroupRole
 	for _, role := range b.roles() {
 		id := b.Spec.Network.SecurityGroupOverrides[role]
-		if own, _ := b.held.of(groupKey(role)); id == "" || id == own.ID {
+		if own, _ := b.held.of(groupKey(role)); id == "" || id == own.ID || id == b.Journal[groupKey(role)].ID {
 			managed = append(managed, role)
 			b.securityGroup(role)
 			continue
 		}
 		// A lent group is used as it is: its rules and tags are its owner's business.
 		lent := b.lentGroup(networkPath.Child("securityGroupOverrides").Key(string(role)), id)
-		b.out.Plan.Know(groupKey(role), id)
+		b.out.Plan.Know(b.groupFor(role), id)
 		b.out.Network.SecurityGroups[role] = awsv1.SecurityGroup{ID: id, Name: lent.Name}
 	}
 	for _, role := range managed {

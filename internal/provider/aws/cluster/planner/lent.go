@@ -22,6 +22,10 @@ func (b *builder) lentNetwork() {
 		b.refuse(networkPath.Child("vpc", "id"), "the account has no VPC %q in this region; correct the id, or remove it to have a VPC made", id)
 		return
 	}
+	if _, begun := b.Journal[vpcKey]; begun {
+		b.refuse(networkPath.Child("vpc", "id"), "the cluster has a VPC of its own and cannot move; remove the field")
+		return
+	}
 	b.refuseMove(id)
 	b.out.Plan.Know(vpcKey, id)
 	b.vpcCIDR = vpc.CIDR

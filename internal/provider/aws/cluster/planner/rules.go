@@ -56,13 +56,22 @@ func groupKey(role awsv1.SecurityGroupRole) plan.Key {
 	return keyOf(aws.KindSecurityGroup, string(role))
 }
 
+// groupFor returns the key of the group that fills a role. A lent group has a key of its
+// own, or the journal would take it for the managed group that it has replaced.
+func (b *builder) groupFor(role awsv1.SecurityGroupRole) plan.Key {
+	if b.wanted[groupKey(role)] {
+		return groupKey(role)
+	}
+	return aspect(groupKey(role), "lent")
+}
+
 func (b *builder) groups(roles ...awsv1.SecurityGroupRole) []source {
 	var sources []source
 	for _, role := range roles {
-		if id := b.id(groupKey(role)); id != "" {
+		if id := b.id(b.groupFor(role)); id != "" {
 			sources = append(sources, source{literal: id})
 		} else {
-			sources = append(sources, source{key: groupKey(role)})
+			sources = append(sources, source{key: b.groupFor(role)})
 		}
 	}
 	return sources
