@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Regenerates deep-copy functions and CRDs.
+# Regenerates deep-copy functions, CRDs and the table of supported fields.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -9,3 +9,6 @@ go tool controller-gen crd:maxDescLen=0 output:crd:dir=api/crds paths=./api/... 
 	paths="$capi/core/..." paths="$capi/bootstrap/..." paths="$capi/controlplane/..." paths="$capi/addons/..."
 # Kinds that Bulkhead does not serve.
 rm -f api/crds/cluster.x-k8s.io_{machinepools,machinedrainrules}.yaml
+
+table=$(go run ./hack/fieldtable)
+printf '%s\n' "$table" >docs/fields.md

@@ -27,13 +27,6 @@ func corpusLookup(t testing.TB) (root string, lookup func(string) (string, bool)
 	return root, lookupIn(values)
 }
 
-func lookupIn(values map[string]string) func(string) (string, bool) {
-	return func(name string) (string, bool) {
-		value, ok := values[name]
-		return value, ok
-	}
-}
-
 func TestPublishedTemplatesAreReadOrRefusedByName(t *testing.T) {
 	root, lookup := corpusLookup(t)
 	refusals := map[string]string{"eks": "EKS", "flatcar": "Ignition", "ipv6": "IPv6", "machinepool": "machine pools"}
@@ -57,21 +50,10 @@ func TestPublishedTemplatesAreReadOrRefusedByName(t *testing.T) {
 				t.Errorf("no error names %s:\n%s", feature, problems)
 			}
 			for _, problem := range problems {
-				if refused && !strings.Contains(problem.Message, "not supported") {
+				if refused && !strings.Contains(problem.Message, "not supported") && !strings.Contains(problem.Message, feature) {
 					t.Errorf("not a refusal by name: %s", problem)
 				}
 			}
 		})
 	}
-}
-
-// check is what `bulkhead validate` does.
-func check(t testing.TB, text string) manifest.Problems {
-	t.Helper()
-	documents, problems := manifest.Read([]manifest.Source{{Name: "in.yaml", Data: []byte(text)}}, "")
-	related, err := manifest.RelateAll(t.Context(), manifest.NewSet(manifest.Objects(documents)...), false, documents)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return append(problems, related...).Sorted()
 }

@@ -26,6 +26,10 @@ func readObject(d Document, obj map[string]any, namespace string) (Document, Pro
 	if trouble != nil {
 		return d, d.Problems(rules.Findings{Errors: []rules.Finding{*trouble}})
 	}
+	var problems Problems
+	if jsonform.At(obj, "metadata.ownerReferences[0]") != nil {
+		problems = d.Problems(rules.Findings{Warnings: []rules.Finding{{Field: "metadata.ownerReferences", Message: "has no effect: controllers set owners; remove it"}}})
+	}
 	dropServerFields(obj)
 	if encoded, _ := json.Marshal(obj); len(encoded) > maxObjectBytes {
 		message := fmt.Sprintf("the object takes %d bytes, and the store holds at most 1.5 MiB; split it", len(encoded))
@@ -33,7 +37,6 @@ func readObject(d Document, obj map[string]any, namespace string) (Document, Pro
 	}
 	k.setNamespace(obj, namespace)
 
-	var problems Problems
 	// Each step removes what it cannot read, so later steps must not miss it.
 	step := func(run func(*rules.Findings) (alsoExcused []string)) {
 		var found rules.Findings

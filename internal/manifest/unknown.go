@@ -52,8 +52,8 @@ func (r *registry) named(name schema.GroupKind) (*kind, error) {
 	provider, _, _ := strings.Cut(name.Group, ".")
 	nearest, near := rules.Nearest(name.Kind, jsonform.Keys(byKind))
 	switch {
-	// GCPCluster is close to AWSCluster, and no misspelling of it.
-	case near && byKind[nearest].stored.Group == name.Group && (provider != "infrastructure" || strings.EqualFold(nearest[:1], name.Kind[:min(1, len(name.Kind))]) && len(name.Kind) <= len(nearest)+1):
+	// GCPCluster is close to AWSCluster too, but starts differently and is no misspelling of it.
+	case near && byKind[nearest].stored.Group == name.Group && strings.HasPrefix(strings.ToLower(name.Kind), strings.ToLower(nearest[:2])):
 		return nil, fmt.Errorf("unknown kind %s; did you mean %s?", name.Kind, nearest)
 	case provider == "infrastructure":
 		return nil, fmt.Errorf("%s is not supported: Bulkhead builds on AWS and OpenStack; use their cluster and machine kinds", name.Kind)

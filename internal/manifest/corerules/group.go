@@ -132,8 +132,9 @@ func (g group) check(found *rules.Findings) {
 	checkClusterName(g.cluster, found)
 	checkMachineSpec(template.Child("spec"), g.template.Spec, found)
 	found.Metadata(template.Child("metadata"), g.template.ObjectMeta)
-	found.MachineNaming(specPath.Child("machineNaming", "template"), g.naming)
+	found.MachineNaming(specPath.Child("machineNaming", "template"), g.naming, "machineSet")
 	g.checkSize(found)
+	refuseControlPlane(template.Child("metadata"), g.template.Labels, found)
 	if inner := g.template.Spec.ClusterName; inner != g.cluster && inner != "" && g.cluster != "" {
 		found.Refuse(template.Child("spec", "clusterName"), "is %q, but spec.clusterName is %q; make them the same", inner, g.cluster)
 	}
@@ -172,5 +173,7 @@ func (g group) relate(ctx context.Context, near rules.Neighbours) error {
 	if metav1.GetControllerOfNoCopy(g.meta) != nil {
 		return nil
 	}
-	return relateMachineSpec(ctx, near, specPath.Child("template", "spec"), g.template.Spec, rules.InfrastructureMachineTemplate, rules.BootstrapConfigTemplate)
+	spec := g.template.Spec
+	spec.ClusterName = g.cluster
+	return relateMachineSpec(ctx, near, specPath.Child("template", "spec"), spec, rules.InfrastructureMachineTemplate, rules.BootstrapConfigTemplate)
 }

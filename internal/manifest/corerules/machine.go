@@ -20,12 +20,21 @@ func defaultMachine(machine *clusterv1.Machine) {
 func validateMachine(machine, old *clusterv1.Machine, found *rules.Findings) {
 	checkClusterName(machine.Spec.ClusterName, found)
 	checkMachineSpec(specPath, machine.Spec, found)
+	if len(machine.OwnerReferences) == 0 {
+		refuseControlPlane(field.NewPath("metadata"), machine.Labels, found)
+	}
 	if old == nil {
 		return
 	}
 	keepCluster(machine.Spec.ClusterName, old.Spec.ClusterName, found)
 	if old.Spec.ProviderID != "" {
 		found.Fixed(specPath.Child("infrastructureRef"), machine.Spec.InfrastructureRef, old.Spec.InfrastructureRef, "its instance would be left behind; make a new Machine")
+	}
+}
+
+func refuseControlPlane(metadata *field.Path, labels map[string]string, found *rules.Findings) {
+	if _, ok := labels[clusterv1.MachineControlPlaneLabel]; ok {
+		found.Refuse(metadata.Child("labels").Key(clusterv1.MachineControlPlaneLabel), "only a KubeadmControlPlane makes control-plane machines; use one, or remove the label")
 	}
 }
 

@@ -34,7 +34,7 @@ func validateControlPlane(plane, old *controlplanev1.KubeadmControlPlane, found 
 	spec := &plane.Spec
 	found.KubeadmVersion(versionPath, spec.Version)
 	found.Metadata(specPath.Child("machineTemplate", "metadata"), spec.MachineTemplate.ObjectMeta)
-	found.MachineNaming(specPath.Child("machineNaming", "template"), spec.MachineNaming.Template)
+	found.MachineNaming(specPath.Child("machineNaming", "template"), spec.MachineNaming.Template, "kubeadmControlPlane")
 	checkConfig(specPath.Child("kubeadmConfigSpec"), &spec.KubeadmConfigSpec, found)
 	removesFirst := checkRollout(specPath.Child("rollout"), spec.Rollout, &spec.KubeadmConfigSpec, found)
 
@@ -92,7 +92,7 @@ func validateControlPlaneTemplate(template, _ *controlplanev1.KubeadmControlPlan
 	spec, path := &template.Spec.Template.Spec, templatePath.Child("spec")
 	found.Metadata(templatePath.Child("metadata"), template.Spec.Template.ObjectMeta)
 	found.Metadata(path.Child("machineTemplate", "metadata"), spec.MachineTemplate.ObjectMeta)
-	found.MachineNaming(path.Child("machineNaming", "template"), spec.MachineNaming.Template)
+	found.MachineNaming(path.Child("machineNaming", "template"), spec.MachineNaming.Template, "kubeadmControlPlane")
 	checkConfig(path.Child("kubeadmConfigSpec"), &spec.KubeadmConfigSpec, found)
 	checkRollout(path.Child("rollout"), spec.Rollout, &spec.KubeadmConfigSpec, found)
 }

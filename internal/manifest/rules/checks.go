@@ -128,11 +128,24 @@ func (f *Findings) Annotations(path *field.Path, annotations map[string]string) 
 	}
 }
 
-var randomPart = regexp.MustCompile(`\{\{-?\s*\.random\s*-?\}\}`)
+var namePart = regexp.MustCompile(`\{\{-?\s*\.([A-Za-z.]+)\s*-?\}\}`)
 
-// MachineNaming checks a template for the names of machines.
-func (f *Findings) MachineNaming(path *field.Path, template string) {
-	if template != "" && !randomPart.MatchString(template) {
+// MachineNaming checks a template for the names of machines. owner is its variable for what makes them, such as "machineSet".
+func (f *Findings) MachineNaming(path *field.Path, template, owner string) {
+	unique := false
+	example := namePart.ReplaceAllStringFunc(template, func(part string) string {
+		variable := namePart.FindStringSubmatch(part)[1]
+		unique = unique || variable == "random"
+		if variable == "random" || variable == "cluster.name" || variable == owner+".name" {
+			return "a"
+		}
+		return part
+	})
+	switch {
+	case template == "":
+	case len(validation.IsDNS1123Subdomain(example)) > 0:
+		f.Refuse(path, "does not give a valid name; use only lower-case letters, digits, '-', '.', {{ .random }}, {{ .cluster.name }} and {{ .%s.name }}", owner)
+	case !unique:
 		f.Refuse(path, "would give every machine the same name; add {{ .random }}")
 	}
 }
