@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/bulkhead/bulkhead/internal/cli/ui"
+	"github.com/bulkhead/bulkhead/internal/engine/inspect"
+	"github.com/bulkhead/bulkhead/internal/engine/preview"
+	"github.com/bulkhead/bulkhead/internal/guard"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/plan"
+)
+
+// editFlags are the flags of the commands that edit one object.
+type editFlags struct {
+	changeFlags
+	goal string
+}
+
+func (f *editFlags) add(cmd *cobra.Command) {
+	f.changeFlags.add(cmd)
+	addGoal(cmd, &f.goal)
+}
+
+func (a *app) scaleCommand() *cobra.Command {
+	var flags editFlags
+	var replicas int32
+	cmd := &cobra.Command{
+		Use:   "scale KIND NAME --replicas N",
+		Short: "Set the number of machines in a group",
+		Long: `Set the number of machines in a MachineDeployment, MachineSet or KubeadmControlPlane.
+
+On a terminal it asks before removing machines.`,
+		Example:           "  bulkhead scale machinedeployment demo-workers --replicas 5",
+		Args:              expect(1, 2),
+		ValidArgsFunction: completeKind("machinedeployment", "machineset", "kubeadmcontrolplane"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if !cmd.Flags().Changed("replicas") || replicas < 0 {
+				return errors.New("pass the number of machines, as in --replicas 3")
+			}
+			return a.editObject(cmd.Context(), args, flags, func(obj client.Object) error { return setReplicas(obj, replicas) })
+		},
+	}
+	cmd.Flags().Int32Var(&replicas, "replicas", 0, "number of machines")
+	flags.add(cmd)
+	return cmd
+}
+
+func setReplicas(obj client.Object, replicas int32) error {
+	switch group := obj.(type) {
+	case *clusterv1.MachineDeployment:
+		group.Spec.Replicas = &replicas
+	case *controlplanev1.KubeadmControlPlane:
+		group.Spec.Replicas = &replicas
+	case *clusterv1.MachineSet:
+		if owner := group.Labels[clusterv1.MachineDeploymentNameLabel]; owner != "" {
+			return fmt.Errorf("%s takes its size from MachineDeployment/%s; scale that instead", inspect.Name(obj), owner)
+		}
+		group.Spec.Replicas = &replicas
+	default:
+		return fmt.Errorf("a %s has no size; scale a machinedeployment, machineset or kubeadmcontrolplane", inspect.Kind(obj))
+	}
+	return nil
+}
+
+// editObject changes the object that args name, with the checks, plan and wait of an apply.
+func (a *app) editObject(ctx context.Context, args []string, flags editFlags, change func(client.Object) error) error {
+	return a.inStore(ctx, func(s *session) error {
+		found, err := s.find(ctx, args)
+		if err != nil {
+			return err
+		}
+		before := found[0]
+		after, _ := before.DeepCopyObject().(client.Object)
+		if err := change(after); err != nil {
+			return err
+		}
+		p, err := s.planEdit(ctx, preview.Edit{Before: before, After: after})
+		if err != nil {
+			return err
+		}
+		s.out.Plan(p)
+		// As with kubectl, a script's explicit command needs no second yes.
+		if err := s.confirm(ctx, flags.yes || !destroys(p), "Go ahead?"); err != nil && !errors.Is(err, ui.ErrNoTerminal) {
+			return err
+		}
+		if err := guard.Patch(ctx, guard.Env{Client: s.store, Live: s.store}, before, after); err != nil {
+			return fmt.Errorf("change %s: %w", inspect.Name(before), err)
+		}
+		return s.converge(ctx, clustersOf(p), preview.Goal(flags.goal), flags.timeout)
+	})
+}
+
+func (s *session) planEdit(ctx context.Context, edit preview.Edit) (*preview.Plan, error) {
+	stored, err := s.snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	in := &input{}
+	if in.add(s.namespace, inspect.Name(edit.After), manifest.Validate(edit.After, edit.Before)); in.failed() {
+		return nil, s.report(in)
+	}
+	p, err := s.preview(ctx, stored, []preview.Edit{edit})
+	if err != nil {
+		return nil, err
+	}
+	in.addFindings(p)
+	return p, s.report(in)
+}
+
+func destroys(p *preview.Plan) bool {
+	return slices.ContainsFunc(p.Clusters, func(cluster preview.ClusterPlan) bool {
+		return slices.ContainsFunc(cluster.Actions, func(action plan.Action) bool { return action.Verb == plan.Delete || action.Verb == plan.Replace })
+	})
+}

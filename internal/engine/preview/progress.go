@@ -1,0 +1,108 @@
+package preview
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/bulkhead/bulkhead/internal/contract"
+	"github.com/bulkhead/bulkhead/internal/controller/addons"
+	"github.com/bulkhead/bulkhead/internal/engine/inspect"
+	"github.com/bulkhead/bulkhead/internal/guard"
+)
+
+// Goal is how far a cluster must come.
+type Goal string
+
+const (
+	// GoalNone asks for nothing.
+	GoalNone Goal = "none"
+	// GoalInfrastructure is the network and the API endpoint.
+	GoalInfrastructure Goal = "infrastructure"
+	// GoalReady is every machine up to date, with a Node if there is a control plane.
+	GoalReady Goal = "ready"
+)
+
+// Outstanding names something that still lies between a cluster and the goal, and is empty once it
+// is reached. It asks the forecasts, since status can look settled just after an edit to a template.
+func (p Planner) Outstanding(ctx context.Context, store client.Reader, view *inspect.Cluster, goal Goal) (string, error) {
+	switch {
+	case goal == GoalNone || guard.PauseReason(view.Cluster, view.Cluster) != "":
+		return "", nil
+	case !view.DeletionTimestamp.IsZero():
+		return "the cluster's deletion", nil
+	case !hasCaughtUp(view.Cluster):
+		return "the controllers", nil
+	}
+	if infrastructure := view.InfrastructureNode(); infrastructure != nil && infrastructure.State != inspect.Ready && infrastructure.State != inspect.Paused {
+		return infrastructure.Name, nil
+	}
+	if goal == GoalInfrastructure {
+		return "", nil
+	}
+	if waiting, err := p.UnsettledMachines(ctx, store, view); waiting != "" || err != nil {
+		return waiting, err
+	}
+	if cause := view.Cause(); cause != nil {
+		return cause.Name, nil
+	}
+	if !view.Spec.ControlPlaneRef.IsDefined() {
+		return "", nil
+	}
+	return addons.Pending(ctx, store, view.Cluster)
+}
+
+// UnsettledMachines is the part of Outstanding that is about machines and their groups.
+func (p Planner) UnsettledMachines(ctx context.Context, store client.Reader, view *inspect.Cluster) (string, error) {
+	members := view.Members()
+	for _, member := range members {
+		if node := view.MemberNode(member); node.State != inspect.Ready && node.State != inspect.Paused {
+			return node.Name, nil
+		}
+	}
+	forecast, err := p.forecast(ctx, store, view)
+	if err != nil {
+		return "", err
+	}
+	for _, planned := range forecast.Machines {
+		i := slices.IndexFunc(members, func(m inspect.Member) bool { return m.Name == planned.Machine.Name })
+		if planned.Fate != contract.Stays || i < 0 {
+			return "the machines of " + planned.Group, nil
+		}
+		if changing, err := changesInPlace(members[i], planned); changing || err != nil {
+			return fmt.Sprintf("changes to Machine/%s", planned.Machine.Name), err
+		}
+	}
+	for _, group := range view.Groups {
+		if !group.Object.GetDeletionTimestamp().IsZero() || !hasCaughtUp(group.Object) {
+			return inspect.Name(group.Object), nil
+		}
+	}
+	return "", nil
+}
+
+func changesInPlace(member inspect.Member, planned contract.PlannedMachine) (bool, error) {
+	for _, edit := range []Edit{{member.Machine, planned.Machine}, {member.Infrastructure, planned.Infrastructure}} {
+		if edit.Before == nil || edit.After == nil {
+			continue
+		}
+		if changes, err := Diff(edit.Before, edit.After); len(changes) > 0 || err != nil {
+			return true, err
+		}
+	}
+	return false, nil
+}
+
+// hasCaughtUp reports whether the object's controller has seen its present spec.
+// The guard stamps the Paused condition on every pass.
+func hasCaughtUp(obj guard.Conditioned) bool {
+	for _, condition := range obj.GetConditions() {
+		if condition.Type == clusterv1.PausedCondition {
+			return condition.ObservedGeneration == obj.GetGeneration()
+		}
+	}
+	return false
+}

@@ -1,0 +1,42 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/bulkhead/bulkhead/internal/contract"
+)
+
+// CheckDelete returns the reason why a user may not delete an object, or nil.
+func CheckDelete(ctx context.Context, store client.Reader, kind schema.GroupKind, obj metav1.Object) error {
+	if kind.Kind == "Cluster" {
+		return checkProtection(obj)
+	}
+	// `kubectl delete -f` goes on after a refusal, so protection covers the cluster's main parts too.
+	cluster := &clusterv1.Cluster{}
+	key := client.ObjectKey{Namespace: obj.GetNamespace(), Name: obj.GetLabels()[clusterv1.ClusterNameLabel]}
+	if key.Name == "" {
+		return nil
+	}
+	if err := store.Get(ctx, key, cluster); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	switch kind.Kind {
+	case cluster.Spec.InfrastructureRef.Kind, cluster.Spec.ControlPlaneRef.Kind, "MachineDeployment":
+		return checkProtection(cluster)
+	}
+	return nil
+}
+
+func checkProtection(cluster metav1.Object) error {
+	value, present := cluster.GetAnnotations()[contract.ProtectionAnnotation]
+	if !present || value == "false" || !cluster.GetDeletionTimestamp().IsZero() {
+		return nil
+	}
+	return fmt.Errorf("cluster %s is protected by the annotation %s; remove that from the Cluster first", cluster.GetName(), contract.ProtectionAnnotation)
+}

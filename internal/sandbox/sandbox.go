@@ -1,0 +1,84 @@
+// Package sandbox joins the simulated clouds and the nodes that boot in them, and keeps their state between commands.
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/bulkhead/bulkhead/internal/sandbox/awssim"
+	"github.com/bulkhead/bulkhead/internal/sandbox/nodesim"
+	"github.com/bulkhead/bulkhead/internal/sandbox/sim"
+)
+
+// Sandbox is one simulated world.
+type Sandbox struct {
+	AWS   *awssim.Cloud
+	Nodes *nodesim.Nodes
+}
+
+// New returns an empty sandbox.
+func New() *Sandbox {
+	s := &Sandbox{AWS: awssim.New()}
+	s.Nodes = nodesim.New(s.AWS)
+	return s
+}
+
+// Stock supplies the images, key pairs, networks and the like that the objects name.
+func (s *Sandbox) Stock(objects ...client.Object) {
+	s.AWS.Stock(objects...)
+}
+
+func (s *Sandbox) files() map[string]sim.Persistent {
+	return map[string]sim.Persistent{"aws.json": s.AWS, "nodes.json": s.Nodes}
+}
+
+// Load restores whatever state was saved in a folder.
+func (s *Sandbox) Load(dir string) error {
+	for name, part := range s.files() {
+		data, err := os.ReadFile(filepath.Join(dir, name))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err == nil {
+			err = part.Restore(data)
+		}
+		if err != nil {
+			return fmt.Errorf("load the sandbox's %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// SaveWith saves each change before the simulation acknowledges it, so that
+// killing the process loses no more than it would lose of a real cloud.
+func (s *Sandbox) SaveWith(write func(name string, data []byte) error, failed func(error)) {
+	for name, part := range s.files() {
+		var changes atomic.Uint64
+		var mu sync.Mutex
+		var saved uint64
+		part.OnChange(func() {
+			change := changes.Add(1)
+			mu.Lock()
+			defer mu.Unlock()
+			// One write covers all the changes that queued up behind the last.
+			if saved >= change {
+				return
+			}
+			saved = changes.Load()
+			data, err := part.Snapshot()
+			if err == nil {
+				err = write(name, data)
+			}
+			if err != nil {
+				failed(err)
+			}
+		})
+	}
+}
