@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -33,6 +34,7 @@ const (
 func NewManager(config *rest.Config) (manager.Manager, error) {
 	return manager.New(config, manager.Options{
 		Scheme:  manifest.Scheme(),
+		Logger:  errorsOnly(),
 		Metrics: metrics.Options{BindAddress: "0"},
 		Cache:   cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
 		Client: client.Options{
@@ -49,6 +51,12 @@ func Register(mgr manager.Manager, controllers []guard.Controller) error {
 			MaxConcurrentReconciles: workers,
 			CacheSyncTimeout:        cacheSyncLimit,
 			SkipNameValidation:      new(true),
+			LogConstructor: func(request *reconcile.Request) logr.Logger {
+				if request == nil {
+					return errorsOnly().WithValues("controller", c.Name)
+				}
+				return log.Log.WithValues("controller", c.Name, "object", request.String())
+			},
 			Reconciler: reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 				return reconcile.Result{RequeueAfter: c.Reconcile(ctx, request.NamespacedName)}, nil
 			}),
@@ -64,6 +72,9 @@ func Register(mgr manager.Manager, controllers []guard.Controller) error {
 	}
 	return nil
 }
+
+// errorsOnly drops the library's account of starting and stopping each part.
+func errorsOnly() logr.Logger { return log.Log.V(1) }
 
 func enqueueAffected(watch guard.Watch) handler.EventHandler {
 	type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]

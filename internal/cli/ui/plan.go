@@ -9,6 +9,9 @@ import (
 	"github.com/bulkhead/bulkhead/internal/plan"
 )
 
+// longestLine is how much of a name and its facts may share one line.
+const longestLine = 125
+
 var signs = map[plan.Verb]struct {
 	sign   string
 	colour colour
@@ -62,10 +65,14 @@ func (s Screen) change(indent string, verb plan.Verb, name string, changes []pla
 		for _, change := range changes {
 			facts = append(facts, change.Field+": "+cmp.Or(change.To, change.From))
 		}
-		if len(facts) > 0 {
-			head += s.paint(faint, Plain(" ("+strings.Join(facts, ", ")+")"))
+		inline := strings.Join(facts, ", ")
+		if inline != "" && len(name)+len(inline) <= longestLine {
+			head, facts = head+s.paint(faint, Plain(" ("+inline+")")), nil
 		}
 		fmt.Fprintln(s, head)
+		for _, fact := range facts {
+			fmt.Fprintf(s, "%s    %s\n", indent, s.paint(faint, Plain(fact)))
+		}
 		return
 	}
 	fmt.Fprintln(s, head)

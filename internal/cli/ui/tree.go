@@ -80,12 +80,22 @@ type Progress struct {
 	screen Screen
 	start  time.Time
 	drawn  int
-	said   map[string]string
+	latest map[string]remark
 }
+
+// remark is the plain line about one object.
+type remark struct {
+	text  string
+	since time.Time
+	said  bool
+}
+
+// passing is how long a wait must last to be worth a plain line.
+const passing = time.Second
 
 // NewProgress starts the clock.
 func (s Screen) NewProgress() *Progress {
-	return &Progress{screen: s, start: time.Now(), said: map[string]string{}}
+	return &Progress{screen: s, start: time.Now(), latest: map[string]remark{}}
 }
 
 // Show replaces what was shown last.
@@ -99,10 +109,16 @@ func (p *Progress) Show(trees []inspect.Node) {
 	for i, tree := range trees {
 		for _, r := range flatten(nil, tree, "", "") {
 			line := strings.TrimSuffix(fmt.Sprintf("%s %s: %s", r.node.Name, r.node.State, r.node.Detail), ": ")
-			if key := fmt.Sprint(i, r.node.Name); p.said[key] != line {
-				p.said[key] = line
+			key := fmt.Sprint(i, r.node.Name)
+			latest := p.latest[key]
+			if latest.text != line {
+				latest = remark{text: line, since: time.Now()}
+			}
+			if !latest.said && (r.node.State != inspect.Waiting || time.Since(latest.since) >= passing) {
+				latest.said = true
 				fmt.Fprintf(p.screen, "[%s] %s\n", elapsed, Plain(line))
 			}
+			p.latest[key] = latest
 		}
 	}
 }

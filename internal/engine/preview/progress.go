@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -12,6 +13,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/controller/addons"
 	"github.com/bulkhead/bulkhead/internal/engine/inspect"
 	"github.com/bulkhead/bulkhead/internal/guard"
+	"github.com/bulkhead/bulkhead/internal/plan"
 )
 
 // Goal is how far a cluster must come.
@@ -76,9 +78,9 @@ func (p Planner) UnsettledMachines(ctx context.Context, store client.Reader, vie
 			return fmt.Sprintf("changes to Machine/%s", planned.Machine.Name), err
 		}
 	}
-	for _, group := range view.Groups {
-		if !group.Object.GetDeletionTimestamp().IsZero() || !hasCaughtUp(group.Object) {
-			return inspect.Name(group.Object), nil
+	for _, obj := range view.Objects() {
+		if conditioned, ok := obj.(guard.Conditioned); ok && (!obj.GetDeletionTimestamp().IsZero() || !hasCaughtUp(conditioned)) {
+			return inspect.Name(obj), nil
 		}
 	}
 	return "", nil
@@ -89,7 +91,12 @@ func changesInPlace(member inspect.Member, planned contract.PlannedMachine) (boo
 		if edit.Before == nil || edit.After == nil {
 			continue
 		}
-		if changes, err := Diff(edit.Before, edit.After); len(changes) > 0 || err != nil {
+		changes, err := Diff(edit.Before, edit.After)
+		// A deployment's forecast leaves out the metadata that its MachineSets add.
+		pending := slices.ContainsFunc(changes, func(change plan.Change) bool {
+			return strings.HasPrefix(change.Field, "spec.") || (strings.HasPrefix(change.Field, "metadata.labels.") && change.To != "")
+		})
+		if pending || err != nil {
 			return true, err
 		}
 	}
