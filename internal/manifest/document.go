@@ -32,6 +32,9 @@ type Document struct {
 	excused []string
 }
 
+// wholeObject is the path of the object itself.
+const wholeObject = ""
+
 // Objects returns the object of each document.
 func Objects(documents []Document) []client.Object {
 	objects := make([]client.Object, len(documents))
@@ -58,7 +61,7 @@ func RelateAll(ctx context.Context, store client.Reader, complete bool, document
 func (d Document) Problems(found rules.Findings) Problems {
 	var problems Problems
 	add := func(severity Severity, findings []rules.Finding) {
-		for _, finding := range findings {
+		for _, finding := range findings[:min(len(findings), rules.MaxFindings)] {
 			line, written := d.Locate(finding.Field)
 			if !d.isExcused(written) {
 				problems = append(problems, Problem{Severity: severity, File: d.File, Line: line, Object: d.name, Field: written, Message: finding.Message})
@@ -73,7 +76,7 @@ func (d Document) Problems(found rules.Findings) Problems {
 func (d Document) isExcused(path string) bool {
 	within := func(inner, outer string) bool {
 		rest, ok := strings.CutPrefix(inner, outer)
-		return ok && (outer == "" || rest == "" || rest[0] == '.' || rest[0] == '[')
+		return ok && (outer == wholeObject || rest == "" || rest[0] == '.' || rest[0] == '[')
 	}
 	return slices.ContainsFunc(d.excused, func(excused string) bool { return within(path, excused) || within(excused, path) })
 }

@@ -17,72 +17,86 @@ import (
 // maxObjectBytes is the most that etcd stores under one key.
 const maxObjectBytes = 3 << 19
 
-// maxUnreadableFields is how many faults in an object's shape make the rest not worth checking.
-const maxUnreadableFields = 100
+// objectReader takes one object from what the user wrote to a Document.
+type objectReader struct {
+	Document
+	found    rules.Findings
+	problems Problems
+}
 
-// readObject fills in a document from what the user wrote. Its Object stays nil if the kind is unknown.
-func readObject(d Document, obj map[string]any, namespace string) (Document, Problems) {
+// read leaves Object nil if the kind is unknown, or the object too large.
+func (r *objectReader) read(obj map[string]any, namespace string) {
+	defer r.report()
 	k, version, trouble := known().lookUp(obj)
 	if trouble != nil {
-		return d, d.Problems(rules.Findings{Errors: []rules.Finding{*trouble}})
+		r.found.Errors = append(r.found.Errors, *trouble)
+		return
 	}
-	var problems Problems
 	if jsonform.At(obj, "metadata.ownerReferences[0]") != nil {
-		problems = d.Problems(rules.Findings{Warnings: []rules.Finding{{Field: "metadata.ownerReferences", Message: "has no effect: controllers set owners; remove it"}}})
+		r.found.Warn(field.NewPath("metadata", "ownerReferences"), "has no effect: controllers set owners; remove it")
 	}
 	dropServerFields(obj)
 	if encoded, _ := json.Marshal(obj); len(encoded) > maxObjectBytes {
-		message := fmt.Sprintf("the object takes %d bytes, and the store holds at most 1.5 MiB; split it", len(encoded))
-		return d, d.Problems(rules.Findings{Errors: []rules.Finding{{Message: message}}})
+		r.found.Refuse(nil, "the object takes %d bytes, and the store holds at most 1.5 MiB; split it", len(encoded))
+		return
 	}
 	k.setNamespace(obj, namespace)
-
-	// Each step removes what it cannot read, so later steps must not miss it.
-	step := func(run func(*rules.Findings) (alsoExcused []string)) {
-		var found rules.Findings
-		excused := run(&found)
-		located := d.Problems(found)
-		problems = append(problems, located...)
-		for _, problem := range located.Errors() {
-			excused = append(excused, problem.Field)
-		}
-		if d.excused = append(d.excused, excused...); len(d.excused) > maxUnreadableFields {
-			d.excused = []string{""}
-		}
+	if unfilled := checkPlaceholders(obj, &r.found); unfilled {
+		r.reportUnreadable(wholeObject)
+	} else {
+		r.reportUnreadable()
 	}
-	step(func(found *rules.Findings) []string { return refuseUnfilled(obj, found) })
+	r.upgrade(k, obj, version)
+
+	form := runtime.DeepCopyJSON(obj)
+	r.Object = k.fill(form, nil, &r.found)
+	r.reportUnreadable()
+	if r.Object.GetName() == "" && r.Object.GetGenerateName() != "" {
+		r.found.Refuse(field.NewPath("metadata", "generateName"), "would make a new object on every apply; use name")
+	}
+	k.check(view{typed: r.Object, form: form}, view{}, &r.found)
+	if _, isSecret := r.Object.(*corev1.Secret); isSecret {
+		foldStringData(obj)
+	}
+	r.Applied = &unstructured.Unstructured{Object: obj}
+}
+
+// upgrade takes obj to the stored version, and checks its shape in each version on the way that has a schema.
+func (r *objectReader) upgrade(k *kind, obj map[string]any, version string) {
 	if written, older := k.versions[version]; older && written.FromStored == nil {
-		line, _ := d.Locate("apiVersion")
-		problems = append(problems, Problem{
-			Severity: Notice, File: d.File, Line: line, Object: d.name,
+		line, _ := r.Locate("apiVersion")
+		r.problems = append(r.problems, Problem{
+			Severity: Notice, File: r.File, Line: line, Object: r.name,
 			Message: fmt.Sprintf("%s is read as %s; `bulkhead render` prints the upgraded file", version, k.stored.Version),
 		})
 	}
 	for {
 		if schema := k.definition().schemas[version]; schema != nil {
-			step(func(found *rules.Findings) []string { return schema.Shape(obj, found) })
+			r.reportUnreadable(schema.Shape(obj, &r.found)...)
 		}
 		if version == k.stored.Version {
-			break
+			return
 		}
-		if d.written == nil {
-			d.written = new(k.versions[version])
+		if r.written == nil {
+			r.written = new(k.versions[version])
 		}
-		step(func(found *rules.Findings) []string { version = k.upgrade(obj, version, found); return nil })
+		version = k.upgrade(obj, version, &r.found)
+		r.reportUnreadable()
 	}
+}
 
-	form := runtime.DeepCopyJSON(obj)
-	step(func(found *rules.Findings) []string { d.Object = k.fill(form, nil, found); return nil })
-	var found rules.Findings
-	if d.Object.GetName() == "" && d.Object.GetGenerateName() != "" {
-		found.Refuse(field.NewPath("metadata", "generateName"), "would make a new object on every apply; use name")
+func (r *objectReader) report() Problems {
+	located := r.Problems(r.found)
+	r.found, r.problems = rules.Findings{}, append(r.problems, located...)
+	return located
+}
+
+// reportUnreadable ends a step that removes what it refuses, so that later steps do not report it as missing.
+func (r *objectReader) reportUnreadable(alsoExcused ...string) {
+	for _, problem := range r.report().Errors() {
+		r.excused = append(r.excused, problem.Field)
 	}
-	k.check(view{typed: d.Object, form: form}, view{}, &found)
-	if _, isSecret := d.Object.(*corev1.Secret); isSecret {
-		foldStringData(obj)
-	}
-	d.Applied = &unstructured.Unstructured{Object: obj}
-	return d, append(problems, d.Problems(found)...)
+	r.excused = append(r.excused, alsoExcused...)
 }
 
 // dropServerFields makes what `kubectl get -o yaml` printed fit to apply.

@@ -201,6 +201,7 @@ func TestInputPastALimitIsRefusedWithThatLimit(t *testing.T) {
 		"alias cycle":   {head + "data: &a {b: *a}", "100 deep"},
 		"aliases":       {bomb, "200000 values"},
 		"large aliases": {head + "a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 20) + "]", "16 MiB"},
+		"list":          {"apiVersion: bootstrap.cluster.x-k8s.io/v1beta1\nkind: KubeadmConfig\nmetadata: {name: a}\nspec: {files: [" + strings.Repeat("{path: /a},", 201) + "]}", "at most 200"},
 		"nothing":       {"# only a comment\n---\n", "no objects"},
 		"binary":        {"\x7fELF\x00\xff", "UTF-8"},
 		"Latin-1":       {head + "data: {a: caf\xe9}", "in.yaml:4: error: this is not UTF-8"},

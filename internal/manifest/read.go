@@ -24,13 +24,12 @@ const maxProblems = 1000
 func Read(sources []Source, namespace string) ([]Document, Problems) {
 	r := reader{namespace: cmp.Or(namespace, "default"), seen: map[identity]int{}}
 	for _, source := range sources {
-		parsed, unreadable := yamldoc.Read(source.Data)
-		r.problems = append(r.problems, textProblems(source.Name, "", unreadable...)...)
-		for _, document := range parsed {
+		unreadable := yamldoc.Read(source.Data, func(document yamldoc.Document) {
 			root, _ := document.Value.(map[string]any)
 			r.problems = append(r.problems, textProblems(source.Name, nameOf(root), document.Problems...)...)
 			r.readValue(source.Name, document.Value, document.Place)
-		}
+		})
+		r.problems = append(r.problems, textProblems(source.Name, "", unreadable...)...)
 	}
 	if len(r.documents) == 0 && len(r.problems) == 0 {
 		empty := Problem{Severity: Error, Message: "the input holds no objects; give a manifest with apiVersion, kind and metadata.name"}
@@ -74,8 +73,10 @@ func (r *reader) readValue(file string, value any, place *yamldoc.Place) {
 		}
 		return
 	}
-	document, problems := readObject(Document{File: file, Line: place.Line, name: nameOf(obj), place: place}, obj, r.namespace)
-	r.problems = append(r.problems, problems...)
+	object := objectReader{Document: Document{File: file, Line: place.Line, name: nameOf(obj), place: place}}
+	object.read(obj, r.namespace)
+	r.problems = append(r.problems, object.problems...)
+	document := object.Document
 	if document.Object == nil || document.Object.GetName() == "" {
 		return
 	}

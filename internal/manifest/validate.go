@@ -53,7 +53,7 @@ func Validate(obj, old client.Object) rules.Findings {
 }
 
 // isWhole reports whether a path is so wide that every edit changes it.
-func isWhole(path string) bool { return path == "" || path == "spec" }
+func isWhole(path string) bool { return path == wholeObject || path == "spec" }
 
 // Relate checks an object against the others, as they will be once the change is stored.
 // complete is false when there may be more objects than store holds, and a missing one is then only a warning.

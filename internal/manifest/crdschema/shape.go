@@ -1,6 +1,7 @@
 package crdschema
 
 import (
+	"fmt"
 	"math"
 	"strings"
 
@@ -62,6 +63,9 @@ func (s *shaper) checkFields(obj map[string]any, node *structural.Structural, pa
 }
 
 func (s *shaper) refuseUnknown(key string, node *structural.Structural, parent *field.Path) {
+	if len(s.found.Errors) >= rules.MaxFindings {
+		return
+	}
 	path, names := jsonform.Child(parent, key), jsonform.Keys(node.Properties)
 	if nearest, ok := rules.Nearest(key, names); ok {
 		s.meant = append(s.meant, parent.Child(nearest).String())
@@ -107,6 +111,12 @@ func mismatch(value any, node *structural.Structural) string {
 	if number, ok := value.(int64); ok && (number > math.MaxInt32 || number < math.MinInt32) {
 		if node.XIntOrString || node.ValueValidation != nil && node.ValueValidation.Format == "int32" {
 			return "is out of range; stay within 2147483647"
+		}
+	}
+	// Converters take quadratic time over some lists, so length cannot wait for validation.
+	if list, ok := value.([]any); ok && node.ValueValidation != nil {
+		if most := node.ValueValidation.MaxItems; most != nil && int64(len(list)) > *most {
+			return fmt.Sprintf("has %d items; keep at most %d", len(list), *most)
 		}
 	}
 	switch {

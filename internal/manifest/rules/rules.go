@@ -82,6 +82,9 @@ type Finding struct {
 	Message string
 }
 
+// MaxFindings is how many errors or warnings are worth reporting for one object.
+const MaxFindings = 200
+
 // Findings collects what is wrong with one object.
 type Findings struct {
 	Errors, Warnings []Finding

@@ -104,7 +104,8 @@ func FuzzAValueStaysOnePieceOfText(f *testing.F) {
 		if !utf8.ValidString(value) && len(problems) == 1 {
 			return
 		}
-		documents, unreadable := yamldoc.Read(filled)
+		var documents []yamldoc.Document
+		unreadable := yamldoc.Read(filled, func(document yamldoc.Document) { documents = append(documents, document) })
 		if len(problems)+len(unreadable) > 0 || len(documents) != 1 {
 			t.Fatalf("%v, %v in:\n%s", problems, unreadable, filled)
 		}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/bulkhead/bulkhead/internal/manifest/jsonform"
+	"github.com/bulkhead/bulkhead/internal/manifest/rules"
 )
 
 var (
@@ -31,13 +32,12 @@ type Place struct {
 	Items  []*Place
 }
 
-// Read returns the documents in a file, and the problems that made others unreadable.
-func Read(data []byte) ([]Document, []Problem) {
+// Read calls visit with each document in a file, and returns the problems that made others unreadable.
+func Read(data []byte, visit func(Document)) []Problem {
 	text, problem := Text(data)
 	if problem != nil {
-		return nil, []Problem{*problem}
+		return []Problem{*problem}
 	}
-	var documents []Document
 	var refused []Problem
 	var expanded expansion
 	problems := Parse(text, func(root *yaml.Node) {
@@ -46,10 +46,10 @@ func Read(data []byte) ([]Document, []Problem) {
 		if b.fatal != nil {
 			refused = append(refused, *b.fatal)
 		} else {
-			documents = append(documents, Document{Value: value, Place: place, Problems: b.problems})
+			visit(Document{Value: value, Place: place, Problems: b.problems})
 		}
 	})
-	return documents, append(problems, refused...)
+	return append(problems, refused...)
 }
 
 // expansion is what a file's aliases have added so far.
@@ -104,14 +104,15 @@ func (b *builder) withinLimits(node *yaml.Node, depth int) bool {
 }
 
 func (b *builder) refuse(node *yaml.Node, path *field.Path, format string, args ...any) {
+	// What an alias repeats was reported at its anchor.
+	if b.alias != nil || len(b.problems) >= rules.MaxFindings {
+		return
+	}
 	problem := Problem{Line: node.Line, Message: fmt.Sprintf(format, args...)}
 	if path != nil {
 		problem.Field = path.String()
 	}
-	// What an alias repeats was reported at its anchor.
-	if b.alias == nil {
-		b.problems = append(b.problems, problem)
-	}
+	b.problems = append(b.problems, problem)
 }
 
 func (b *builder) mapping(node *yaml.Node, path *field.Path, depth int, place *Place) map[string]any {

@@ -36,7 +36,7 @@ func Write(w io.Writer, roots []*yaml.Node) error {
 }
 
 // leadingKeys come first, so that an object or a list's item opens with what it is.
-var leadingKeys = []string{"apiVersion", "kind", "name", "namespace", "metadata"}
+var leadingKeys = []string{"apiVersion", "apiGroup", "kind", "name", "namespace", "metadata"}
 
 // Node returns the YAML for a value in JSON form.
 func Node(value any) *yaml.Node {
