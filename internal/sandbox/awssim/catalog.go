@@ -24,6 +24,7 @@ const (
 type image struct {
 	Resource
 	Name, Owner, Architecture string
+	Deprecated                time.Time `json:",omitzero"`
 }
 
 var images = kind[*image]{noun: "image id", notFound: "InvalidAMIID.NotFound", filters: map[string]func(*request, *image) []string{
@@ -36,10 +37,17 @@ var images = kind[*image]{noun: "image id", notFound: "InvalidAMIID.NotFound", f
 	"root-device-type":    always[*image]("ebs"),
 }}
 
+func imageTime(t time.Time) *string {
+	if t.IsZero() {
+		return nil
+	}
+	return new(t.UTC().Format("2006-01-02T15:04:05.000Z"))
+}
+
 func (i *image) render() ec2types.Image {
 	return ec2types.Image{
 		ImageId: new(i.ID), Name: new(i.Name), OwnerId: new(i.Owner), Architecture: ec2types.ArchitectureValues(i.Architecture),
-		State: ec2types.ImageStateAvailable, CreationDate: new(i.Created.UTC().Format("2006-01-02T15:04:05.000Z")), Public: new(true),
+		State: ec2types.ImageStateAvailable, CreationDate: imageTime(i.Created), DeprecationTime: imageTime(i.Deprecated), Public: new(true),
 		ImageLocation: new(i.Owner + "/" + i.Name), ImageType: ec2types.ImageTypeValuesMachine, PlatformDetails: new("Linux/UNIX"),
 		RootDeviceName: new(rootDevice), RootDeviceType: ec2types.DeviceTypeEbs, VirtualizationType: ec2types.VirtualizationTypeHvm,
 		BlockDeviceMappings: []ec2types.BlockDeviceMapping{{
@@ -53,10 +61,14 @@ func describeImages(r *request, in *ec2.DescribeImagesInput) (*ec2.DescribeImage
 	if len(in.Owners) > 0 {
 		q.filters = append(q.filters, ec2types.Filter{Name: new("owner-id"), Values: in.Owners})
 	}
-	found, next, err := images.list(r, r.account.Images, q)
+	// A deprecated image of another account only shows to those who name it or ask for such images.
+	listed := func(i *image) bool {
+		return i.Deprecated.IsZero() || i.Deprecated.After(r.now) || i.Owner == AccountID || len(q.ids) > 0 || value(in.IncludeDeprecated)
+	}
+	found, next, err := images.list(r, r.account.Images.subset(listed), q)
 	if err == nil && len(found) == 0 && q.token == nil && r.account.ImageLookups {
 		r.publishImageFor(q.filters)
-		found, next, err = images.list(r, r.account.Images, q)
+		found, next, err = images.list(r, r.account.Images.subset(listed), q)
 	}
 	return &ec2.DescribeImagesOutput{Images: each(found, (*image).render), NextToken: next}, err
 }
@@ -78,8 +90,8 @@ func (r *request) publishImageFor(filters []ec2types.Filter) {
 	}
 }
 
-func (r *request) addImage(id, name, owner, architecture string) {
-	r.account.Images.add(&image{Resource: r.stocked(id), Name: name, Owner: owner, Architecture: architecture})
+func (r *request) addImage(id, name, owner, architecture string) *image {
+	return r.account.Images.add(&image{Resource: r.stocked(id), Name: name, Owner: owner, Architecture: architecture})
 }
 
 // stocked is a resource that has always been there, in every region.

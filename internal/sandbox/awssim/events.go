@@ -23,6 +23,7 @@ const (
 	natExpires       eventKind = "NAT gateway expires"
 	balancerSettles  eventKind = "balancer settles"
 	interfaceExpires eventKind = "interface expires"
+	nodeGroupSettles eventKind = "node group settles"
 )
 
 // tombstoneLife is how long EC2 goes on listing a terminated instance or a deleted NAT gateway.
@@ -60,6 +61,8 @@ func (r *request) carryOut(e event) {
 		if balancer := r.Balancers[e.ID]; balancer != nil {
 			balancer.State = "active"
 		}
+	case nodeGroupSettles:
+		r.settleNodeGroup(e.ID)
 	case interfaceExpires:
 		r.removeInterface(e.ID)
 	}

@@ -84,10 +84,7 @@ func describeListeners(r *request, in *elbv2.DescribeListenersInput) (*elbv2.Des
 		if err != nil {
 			return nil, err
 		}
-		candidates = nil
-		for _, listener := range r.Listeners.where(func(l *Listener) bool { return l.Balancer == balancer.ID }) {
-			candidates.add(listener)
-		}
+		candidates = candidates.subset(func(l *Listener) bool { return l.Balancer == balancer.ID })
 	}
 	found, next, err := listNamed(r, candidates, in.ListenerArns, idOf, listenerNotFound(), in.PageSize, in.Marker)
 	return &elbv2.DescribeListenersOutput{Listeners: each(found, (*Listener).render), NextMarker: next}, err

@@ -53,6 +53,11 @@ type region struct {
 	Listeners        table[*Listener]
 	ClassicBalancers table[*ClassicBalancer]
 	Secrets          table[*Secret]
+
+	EKSClusters                       table[*eksCluster]
+	LaunchTemplates                   table[*launchTemplate]
+	Repositories                      table[*repository]
+	ScansInstances, ScansRepositories bool
 }
 
 func (a *account) region(name string) *region {
@@ -118,6 +123,12 @@ func (t table[T]) first(match func(T) bool) (found T, ok bool) {
 func (t table[T]) has(match func(T) bool) bool {
 	_, ok := t.first(match)
 	return ok
+}
+
+func (t table[T]) subset(keep func(T) bool) table[T] {
+	kept := maps.Clone(t)
+	kept.drop(func(item T) bool { return !keep(item) })
+	return kept
 }
 
 func (t table[T]) drop(match func(T) bool) {

@@ -11,14 +11,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	awsv1 "github.com/bulkhead/bulkhead/api/aws/v1beta2"
+	inventoryv1 "github.com/bulkhead/bulkhead/api/inventory/v1alpha1"
 )
 
 // Stock adds what the objects expect the account to hold already: zones, images, key pairs, instance
-// profiles, roles, and existing VPCs, subnets and security groups. Stocking twice changes nothing.
+// profiles, roles, EKS clusters, and existing VPCs, subnets and security groups.
+// Stocking twice changes nothing.
 func (c *Cloud) Stock(objects ...client.Object) {
 	var clusters []*awsv1.AWSClusterSpec
 	var machines []*awsv1.AWSMachineSpec
 	var roles []string
+	var inventoried []inventoryv1.AWSAdapterConfigSpec
 	for _, object := range objects {
 		switch o := object.(type) {
 		case *awsv1.AWSCluster:
@@ -31,15 +34,17 @@ func (c *Cloud) Stock(objects ...client.Object) {
 			machines = append(machines, &o.Spec.Template.Spec)
 		case *awsv1.AWSClusterRoleIdentity:
 			roles = append(roles, path.Base(o.Spec.RoleARN))
+		case *inventoryv1.AWSAdapterConfig:
+			inventoried = append(inventoried, o.Spec)
 		}
 	}
 	c.update(func() bool {
 		before := c.account.Sequence
 		s := &stocker{request: c.byHand(defaultRegion)}
 		// A machine names no network, so it gets that of the last cluster given, or else the newest.
-		s.enterNewestVPC(c)
+		s.enterNewestVPC()
 		for _, spec := range clusters {
-			s.request = c.byHand(cmp.Or(spec.Region, defaultRegion))
+			s.region = c.account.region(cmp.Or(spec.Region, defaultRegion))
 			s.stockCluster(spec)
 		}
 		for _, spec := range machines {
@@ -47,6 +52,11 @@ func (c *Cloud) Stock(objects ...client.Object) {
 		}
 		for _, name := range roles {
 			s.stockRole(name)
+		}
+		for _, spec := range inventoried {
+			if s.region = c.account.region(spec.Region); lacks(s, s.EKSClusters, spec.Name) {
+				_ = s.addEKSCluster(spec.Name, SampleEKSCluster()) // Only a test's quota can refuse the sample's instances.
+			}
 		}
 		return c.account.Sequence != before || s.changed
 	})
@@ -64,8 +74,8 @@ func (c *Cloud) Withhold(names ...string) {
 type Image struct {
 	ID, Name, Owner string
 	// Architecture defaults to x86_64.
-	Architecture string
-	Created      time.Time
+	Architecture        string
+	Created, Deprecated time.Time
 }
 
 // AddImage publishes an image in every region.
@@ -73,7 +83,7 @@ func (c *Cloud) AddImage(i Image) {
 	c.update(func() bool {
 		r := c.byHand(defaultRegion)
 		r.now = cmp.Or(i.Created, r.now)
-		r.addImage(i.ID, cmp.Or(i.Name, i.ID), cmp.Or(i.Owner, AccountID), cmp.Or(i.Architecture, "x86_64"))
+		r.addImage(i.ID, cmp.Or(i.Name, i.ID), cmp.Or(i.Owner, AccountID), cmp.Or(i.Architecture, "x86_64")).Deprecated = i.Deprecated
 		return true
 	})
 }
@@ -92,12 +102,12 @@ type stocker struct {
 	vpc string
 }
 
-func (s *stocker) enterNewestVPC(c *Cloud) {
+func (s *stocker) enterNewestVPC() {
 	newest := 0
 	for _, r := range s.account.regions() {
 		for _, vpc := range r.VPCs {
 			if vpc.Sequence > newest {
-				newest, s.request, s.vpc = vpc.Sequence, c.byHand(r.Name), vpc.ID
+				newest, s.region, s.vpc = vpc.Sequence, r, vpc.ID
 			}
 		}
 	}

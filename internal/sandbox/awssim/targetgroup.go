@@ -133,12 +133,7 @@ func describeTargetGroups(r *request, in *elbv2.DescribeTargetGroupsInput) (*elb
 		if err != nil {
 			return nil, err
 		}
-		candidates = nil
-		for _, group := range r.TargetGroups {
-			if slices.Contains(r.balancersOf(group), balancer.ID) {
-				candidates.add(group)
-			}
-		}
+		candidates = candidates.subset(func(g *TargetGroup) bool { return slices.Contains(r.balancersOf(g), balancer.ID) })
 	}
 	names, nameOf := in.TargetGroupArns, idOf[*TargetGroup]
 	if len(in.Names) > 0 {

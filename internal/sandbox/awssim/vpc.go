@@ -26,6 +26,7 @@ type VPC struct {
 	CIDRs        []netip.Prefix
 	DNSSupport   bool
 	DNSHostnames bool
+	FlowLogs     bool `json:",omitempty"`
 }
 
 var vpcs = kind[*VPC]{noun: "vpc ID", notFound: "InvalidVpcID.NotFound", filters: map[string]func(*request, *VPC) []string{
@@ -87,14 +88,19 @@ func createVPC(r *request, in *ec2.CreateVpcInput) (*ec2.CreateVpcOutput, error)
 	return &ec2.CreateVpcOutput{Vpc: &created}, nil
 }
 
+// addVPC makes a VPC that takes in the stocked groups which were waiting for one.
 func (r *request) addVPC(id string, cidr netip.Prefix, tags map[string]string) *VPC {
+	for _, waiting := range r.Groups.where(func(g *SecurityGroup) bool { return g.VPC == "" }) {
+		waiting.VPC = id
+	}
+	return r.newVPC(id, cidr, tags)
+}
+
+func (r *request) newVPC(id string, cidr netip.Prefix, tags map[string]string) *VPC {
 	vpc := r.VPCs.add(&VPC{Resource: r.newResource(id, tags), CIDRs: []netip.Prefix{cidr}, DNSSupport: true})
 	r.RouteTables.add(&RouteTable{Resource: r.newResource(r.newID("rtb"), nil), VPC: id, Main: true})
 	group := r.addGroup(r.newID("sg"), id, defaultGroupName, "default VPC security group", nil)
 	group.Rules = append(group.Rules, Rule{ID: r.newID("sgr"), Protocol: "-1", FromPort: -1, ToPort: -1, Group: group.ID})
-	for _, waiting := range r.Groups.where(func(g *SecurityGroup) bool { return g.VPC == "" }) {
-		waiting.VPC = id
-	}
 	return vpc
 }
 
