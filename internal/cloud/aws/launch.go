@@ -92,9 +92,11 @@ func (l Launch) input() *ec2.RunInstancesInput {
 		}},
 		BlockDeviceMappings: each(l.Volumes, Volume.mapping),
 		TagSpecifications:   l.Tags.atCreation(ec2types.ResourceTypeInstance, ec2types.ResourceTypeVolume, ec2types.ResourceTypeNetworkInterface),
-		MetadataOptions: optional(ec2types.InstanceMetadataOptionsRequest{
+		MetadataOptions: new(ec2types.InstanceMetadataOptionsRequest{
 			HttpEndpoint: ec2types.InstanceMetadataEndpointState(l.Metadata.Endpoint),
 			HttpTokens:   ec2types.HttpTokensState(l.Metadata.Tokens), HttpPutResponseHopLimit: optional(l.Metadata.HopLimit),
+			// An account's default may turn this on, and then EC2 refuses our tag keys for their slashes.
+			InstanceMetadataTags: ec2types.InstanceMetadataTagsStateDisabled,
 		}),
 		PrivateDnsNameOptions: optional(ec2types.PrivateDnsNameOptionsRequest{
 			HostnameType: ec2types.HostnameType(l.Hostname.Type), EnableResourceNameDnsARecord: l.Hostname.ARecord,

@@ -8,7 +8,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	"github.com/aws/aws-sdk-go-v2/service/iam"
 
 	"github.com/bulkhead/bulkhead/internal/fault"
 )
@@ -102,8 +101,8 @@ func (a *Account) HasKeyPair(ctx context.Context, name string) (bool, error) {
 // HasInstanceProfile reports whether the account has the named instance profile.
 func (a *Account) HasInstanceProfile(ctx context.Context, name string) (bool, error) {
 	_, found, err := profileLookup.in(a).find(ctx, name, func(has bool) bool { return has }, func() (bool, error) {
-		_, err := a.iam.GetInstanceProfile(ctx, &iam.GetInstanceProfileInput{InstanceProfileName: &name})
-		return err == nil, fault.Ignore(plain(err), fault.NotFound)
+		_, exists, err := a.ProfileRoles(ctx, name)
+		return exists, err
 	})
 	return found, err
 }

@@ -12,7 +12,6 @@ const (
 	noIPAM     = "Bulkhead does not draw ranges from IPAM; set cidrBlock instead"
 	noOwnPool  = "Bulkhead takes public addresses only from Amazon's pool; remove this field"
 	noEdge     = "Bulkhead does not use local or Wavelength zones; remove this field"
-	noNewHosts = "Bulkhead does not allocate dedicated hosts; allocate one, and set hostID"
 	discovered = "Bulkhead reads this from AWS; remove it"
 )
 
@@ -22,9 +21,9 @@ var clusterFields = slices.Concat(
 	[]rules.Field{
 		ignored("partition", "the region decides the partition; remove it"),
 		refused("s3Bucket", noIgnition),
-		refused("secondaryControlPlaneLoadBalancer", "Bulkhead builds one load balancer for a cluster; remove this field"),
+		refusedSwitch("secondaryControlPlaneLoadBalancer", "Bulkhead builds one load balancer for a cluster; remove this field"),
 
-		refused("network.vpc.ipv6", noIPv6),
+		refusedSwitch("network.vpc.ipv6", noIPv6),
 		refused("network.vpc.ipamPool", noIPAM),
 		refused("network.vpc.elasticIpPool", noOwnPool),
 		refused("network.vpc.carrierGatewayId", noEdge),
@@ -59,9 +58,9 @@ var machineFields = slices.Concat(
 		"tenancy", "hostID", "hostAffinity"),
 	[]rules.Field{
 		refused("ami.eksLookupType", "Bulkhead does not create EKS nodes; set ami.id, or the imageLookup fields"),
-		refused("ignition", noIgnition),
+		refusedSwitch("ignition", noIgnition),
 		refused("elasticIpPool", noOwnPool),
-		refused("dynamicHostAllocation", noNewHosts),
+		refusedSwitch("dynamicHostAllocation", "Bulkhead does not allocate dedicated hosts; allocate one, and set hostID"),
 		refused("networkInterfaces", "Bulkhead does not attach existing interfaces; set subnet and additionalSecurityGroups instead"),
 		refused("assignPrimaryIPv6", noIPv6, "disabled"),
 		refused("privateDnsName.enableResourceNameDnsAAAARecord", noIPv6),
@@ -89,6 +88,11 @@ func implemented(paths ...string) []rules.Field {
 
 func refused(path, advice string, allowed ...any) rules.Field {
 	return rules.Field{Path: path, Support: rules.Refused, Advice: advice, Allowed: allowed}
+}
+
+// refusedSwitch is for a field that asks for its feature even when it is empty.
+func refusedSwitch(path, advice string) rules.Field {
+	return rules.Field{Path: path, Support: rules.Refused, Advice: advice, Switch: true}
 }
 
 func ignored(path, advice string) rules.Field {

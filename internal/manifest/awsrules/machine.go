@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	awsv1 "github.com/bulkhead/bulkhead/api/aws/v1beta2"
 	"github.com/bulkhead/bulkhead/internal/manifest/rules"
@@ -43,6 +44,7 @@ func checkMachine(machine, old *awsv1.AWSMachine, found *rules.Findings) {
 func checkMachineTemplate(template, _ *awsv1.AWSMachineTemplate, found *rules.Findings) {
 	spec := template.Spec.Template.Spec
 	checkMachineSpec(templatePath, spec, found)
+	found.Metadata(specPath.Child("template", "metadata"), clusterv1.ObjectMeta(template.Spec.Template.ObjectMeta))
 	if spec.InstanceID != "" {
 		found.Refuse(templatePath.Child("instanceID"), "each machine gets an instance of its own; remove this field")
 	}
@@ -69,10 +71,6 @@ func checkMachineSpec(path *field.Path, spec awsv1.AWSMachineSpec, found *rules.
 	checkVolumes(path, spec, found)
 	checkMarket(path, spec, found)
 	checkPlacement(path, spec, found)
-	// The field table lets an empty value pass, but here it is a request.
-	if spec.DynamicHostAllocation != nil && len(spec.DynamicHostAllocation.Tags) == 0 {
-		found.Refuse(path.Child("dynamicHostAllocation"), noNewHosts)
-	}
 }
 
 func checkReference(path *field.Path, ref awsv1.AWSResourceReference, found *rules.Findings) {

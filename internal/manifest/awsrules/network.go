@@ -24,10 +24,6 @@ var groupRoles = []awsv1.SecurityGroupRole{
 
 func checkNetwork(path *field.Path, network awsv1.NetworkSpec, found *rules.Findings) {
 	checkTags(path.Child("vpc", "tags"), network.VPC.Tags, found)
-	// The field table lets an empty value pass, but here it is a request.
-	if ipv6 := network.VPC.IPv6; ipv6 != nil && *ipv6 == (awsv1.IPv6{}) {
-		found.Refuse(path.Child("vpc", "ipv6"), noIPv6)
-	}
 	for i, subnet := range network.Subnets {
 		checkTags(path.Child("subnets").Index(i).Child("tags"), subnet.Tags, found)
 		if subnet.ID == "" {

@@ -12,6 +12,8 @@ import (
 // history lists the versions that are read from files, oldest first.
 var history = []string{"v1alpha2", "v1alpha3", "v1alpha4", "v1beta1"}
 
+var renamed = map[string][]string{"network": {"networkSpec"}, "rootVolume": {"rootDeviceSize"}}
+
 // upgrade rewrites an older spec in place. It leaves a value of
 // the wrong type alone, so that the schema check can name it.
 type upgrade func(version string, path *field.Path, spec map[string]any, found *rules.Findings)
@@ -20,7 +22,7 @@ type upgrade func(version string, path *field.Path, spec map[string]any, found *
 func olderVersions(first string, rewrite upgrade, at ...string) map[string]rules.Version {
 	versions := map[string]rules.Version{}
 	for _, version := range history[slices.Index(history, first):] {
-		versions[version] = rules.Version{ToStored: func(obj map[string]any, found *rules.Findings) {
+		versions[version] = rules.Version{Renamed: renamed, ToStored: func(obj map[string]any, found *rules.Findings) {
 			delete(obj, "status")
 			if spec := object(obj, at...); spec != nil && rewrite != nil {
 				rewrite(version, field.NewPath(at[0], at[1:]...), spec, found)

@@ -15,6 +15,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/cloud/aws"
 	"github.com/bulkhead/bulkhead/internal/guard"
 	"github.com/bulkhead/bulkhead/internal/plan"
+	"github.com/bulkhead/bulkhead/internal/provider/aws/cluster"
 )
 
 const (
@@ -97,9 +98,7 @@ func (s subject) clusterName() string {
 	return s.infra.Labels[clusterv1.ClusterNameLabel]
 }
 
-func (s subject) owner() aws.Owner {
-	return aws.Owner{ID: s.cluster.Annotations["bulkhead.dev/owner-id"], Namespace: s.cluster.Namespace, Name: s.clusterName()}
-}
+func (s subject) owner() aws.Owner { return cluster.OwnerOf(s.cluster) }
 
 // name is the value of the instance's MachineTag.
 func (s subject) name() string { return s.infra.Namespace + "/" + s.infra.Name }

@@ -64,11 +64,12 @@ func terminateUnseen(id string, mayBeHidden bool) step {
 	return step{
 		Key: instanceKey, Verb: plan.Delete, Diff: []plan.Change{{Field: "id", From: id}},
 		Run: func(ctx context.Context, account *aws.Account, _ plan.Inputs) (plan.Outcome, error) {
-			var outcome plan.Outcome
+			err := fault.Ignore(account.TerminateInstance(ctx, id), fault.NotFound)
 			if mayBeHidden {
-				outcome.Pending = "waiting for EC2 to show " + id
+				return plan.Outcome{Pending: "waiting for EC2 to show " + id}, err
 			}
-			return outcome, fault.Ignore(account.TerminateInstance(ctx, id), fault.NotFound)
+			// A policy that asks for a tag denies the call for an instance that no longer has any.
+			return plan.Outcome{}, fault.Ignore(err, fault.Permanent)
 		},
 	}
 }

@@ -13,49 +13,55 @@ import time
 import urllib.error
 import urllib.parse
 import urllib.request
-from email.message import Message
 from typing import Any
 
-PLACEHOLDER = "text/x-bulkhead-secret"
+SETTINGS = "text/x-bulkhead-secret"
 ATTEMPTS = 40
 
 # Read by cloud-init, which rebuilds its configuration from the parts at every boot.
 handler_version = 2
 frequency = "always"
 
+settings: dict[str, Any] = {}
+
 
 def list_types() -> list[str]:
-    return [PLACEHOLDER]
+    return [SETTINGS]
 
 
-def handle_part(cloud: Any, ctype: str, _name: str, _payload: str, _frequency: str) -> None:
-    """Swap the placeholder for the real parts before cloud-init's walk reaches it.
-
-    cloud-init then treats them like any others, Jinja included, and needs no restart.
-    """
-    if ctype != "__begin__":
-        return
-    for part in list(cloud.datasource.get_userdata().walk()):
-        if part.get_content_type() != PLACEHOLDER:
-            continue
-        settings = json.loads(part.get_payload(decode=True))
+def handle_part(cloud: Any, ctype: str, _name: str, payload: str, when: str) -> None:
+    if ctype == SETTINGS:
+        settings.update(json.loads(payload))
+    # Handlers end in the order of their registration. By now the built-in one has
+    # written its empty cloud-config, which would otherwise overwrite the real one.
+    elif ctype == "__end__":
         try:
-            data = load(settings, cloud.get_ipath_cur() + "/bulkhead-user-data.gz")
-        except Exception as error:  # cloud-init would only log it, and report success
-            message = f"Bulkhead could not fetch this node's user data: {error}"
-            data = f"#!/bin/sh\necho {shlex.quote(message)} >&2\nexit 1\n".encode()
-        expand(part, cloud.datasource.ud_proc.process(data))
+            consume(cloud, load(cloud.get_ipath_cur() + "/bulkhead-user-data.gz"), when)
+        except Exception as error:
+            fail_boot(cloud, f"Bulkhead could not load this node's user data: {error}")
 
 
-def expand(placeholder: Message, parts: Message) -> None:
-    placeholder.replace_header("Content-Type", "multipart/mixed")
-    placeholder.set_payload([parts])
+def consume(cloud: Any, data: bytes, when: str) -> None:
+    """Give data to cloud-init's own handlers, so that every format works, Jinja included, without a restart."""
+    from cloudinit import stages
+
+    init = stages.Init()
+    init.datasource = cloud.datasource
+    init._do_handlers(cloud.datasource.ud_proc.process(data), init._default_handlers(), when)
 
 
-def load(settings: dict[str, Any], copy: str) -> bytes:
+def fail_boot(cloud: Any, message: str) -> None:
+    """Leave a script that fails. cloud-init only logs a handler's exception, and reports success."""
+    folder = cloud.get_ipath_cur("scripts")
+    os.makedirs(folder, exist_ok=True)
+    with open(os.open(folder + "/bulkhead-failed", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o700), "w") as script:
+        script.write(f"#!/bin/sh\necho {shlex.quote(message)} >&2\nexit 1\n")
+
+
+def load(copy: str) -> bytes:
     """Return the user data. A copy serves later boots, when the secrets are gone."""
     if not os.path.exists(copy):
-        packed = fetch(settings)
+        packed = fetch()
         with open(os.open(copy + ".new", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
             file.write(packed)
             file.flush()
@@ -65,14 +71,14 @@ def load(settings: dict[str, Any], copy: str) -> bytes:
         return unpacked.read()
 
 
-def fetch(settings: dict[str, Any]) -> bytes:
+def fetch() -> bytes:
     """Try for about ten minutes: routes, credentials and new secrets all arrive late at times."""
     reason = ""
     for attempt in range(ATTEMPTS):
         try:
             keys = credentials(settings["metadata"])
             names = [f"{settings['prefix']}-{n}" for n in range(settings["parts"])]
-            packed = b"".join(secret(settings, keys, name) for name in names)
+            packed = b"".join(secret(keys, name) for name in names)
             gzip.decompress(packed)
             return packed
         except urllib.error.HTTPError as error:
@@ -106,7 +112,7 @@ def credentials(service: str) -> dict[str, str]:
     return dict(json.loads(ask("GET", roles + role, session)))
 
 
-def secret(settings: dict[str, Any], keys: dict[str, str], name: str) -> bytes:
+def secret(keys: dict[str, str], name: str) -> bytes:
     body = json.dumps({"SecretId": name}).encode()
     headers = {
         "content-type": "application/x-amz-json-1.1",
