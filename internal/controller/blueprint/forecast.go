@@ -32,7 +32,11 @@ func (b *Blueprint) Forecaster(store client.Reader) *Forecaster {
 
 // Arrives adds a new machine. adjust is as for Create.
 func (f *Forecaster) Arrives(adjust func(*clusterv1.Machine)) error {
-	b := f.blueprint
+	return f.ArrivesFrom(f.blueprint, adjust)
+}
+
+// ArrivesFrom is Arrives for a machine that another blueprint makes.
+func (f *Forecaster) ArrivesFrom(b *Blueprint, adjust func(*clusterv1.Machine)) error {
 	f.arrivals++
 	machine := b.newMachine(Suffixed(b.Owner.GetName(), fmt.Sprintf("new-%d", f.arrivals)))
 	if adjust != nil {

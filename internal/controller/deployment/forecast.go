@@ -29,32 +29,48 @@ func Forecast(ctx context.Context, store client.Reader, catalog contract.Catalog
 		current = s.newSet()
 		s.sets = append(s.sets, current)
 	}
-	sizes, arrivals := s.finalSizes(current), 0
+	sizes, arrivals, withheld := s.finalSizes(current), 0, 0
 	var outdated outdatedMachines
 	for _, set := range s.sets {
-		b := s.blueprint
-		if set != current || s.isHeld() {
-			if b, err = blueprint.Resolve(ctx, store, catalog, machineset.Group(set)); err != nil && !fault.IsPermanent(err) {
-				return contract.Forecast{}, err
-			}
+		if set == current && !s.isHeld() {
+			s.updateCurrent(set)
+		}
+		s.updateDeletion(set)
+		b, err := blueprint.Resolve(ctx, store, catalog, machineset.Group(set))
+		if fault.Ignore(err, fault.Permanent) != nil {
+			return contract.Forecast{}, err
 		}
 		kept, err := machineset.ForecastSize(ctx, f, b, s.machines[set.Name], deployment.Spec.Deletion.Order, sizes[set.Name])
 		if err != nil {
 			return contract.Forecast{}, err
 		}
-		if set == current || !s.isHeld() {
-			arrivals += int(sizes[set.Name]) - len(kept)
+		missing, affected := int(sizes[set.Name])-len(kept), len(kept)
+		switch {
+		case s.isRolling():
+			b, affected = s.blueprint, len(census.Where(s.machines[set.Name], census.IsLive))
+		case !s.isHeld():
+			b = s.blueprint
+		case b == nil || machineset.WhyClosed(set, b) != "":
+			missing, withheld = 0, withheld+missing
+		default:
+			affected += missing
 		}
-		if s.isRolling() {
-			kept = census.Where(s.machines[set.Name], census.IsLive)
+		if err := machineset.ForecastArrivals(f, b, missing); err != nil {
+			return contract.Forecast{}, err
 		}
+		arrivals += missing
 		if set != current {
-			outdated.add(s.outdated(set), len(kept))
+			outdated.add(s.outdated(set), affected)
 		}
 	}
 	s.noteRollout(f, outdated, arrivals)
-	err = machineset.ForecastArrivals(f, arrivals)
-	return f.Forecast(), err
+	if len(s.sets) == 0 {
+		withheld = int(s.desired())
+	}
+	if withheld > 0 {
+		f.Notef("%s cannot be made until spec.paused is cleared", blueprint.Machines(withheld))
+	}
+	return f.Forecast(), nil
 }
 
 func (s *survey) isRolling() bool { return !s.isHeld() && !isOnDelete(s.deployment) }

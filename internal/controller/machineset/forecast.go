@@ -13,8 +13,8 @@ import (
 	"github.com/bulkhead/bulkhead/internal/controller/census"
 )
 
-// MaxForecast bounds the new machines that a forecast lists, so that a mistyped size cannot exhaust memory.
-const MaxForecast = 5000
+// maxForecast bounds the new machines that a forecast lists, so that a mistyped size cannot exhaust memory.
+const maxForecast = 5000
 
 // Forecast says what becomes of the machines of a set that stands alone. A deployment speaks for its own sets.
 func Forecast(ctx context.Context, store client.Reader, catalog contract.Catalog, set *clusterv1.MachineSet) (contract.Forecast, error) {
@@ -38,8 +38,8 @@ func Forecast(ctx context.Context, store client.Reader, catalog contract.Catalog
 		f.Notef("%s applies only to new machines: a MachineSet does not replace the %s it has",
 			blueprint.Describe(b.Changes(outdated[0])), blueprint.Machines(len(outdated)))
 	}
-	if !census.Annotated(set, clusterv1.DisableMachineCreateAnnotation) {
-		err = ForecastArrivals(f, int(desired)-len(kept))
+	if WhyClosed(set, b) == "" {
+		err = ForecastArrivals(f, b, int(desired)-len(kept))
 	}
 	return f.Forecast(), err
 }
@@ -67,13 +67,13 @@ func ForecastSize(ctx context.Context, f *blueprint.Forecaster, b *blueprint.Blu
 	return census.Where(machines, func(machine *clusterv1.Machine) bool { return staying[machine.Name] }), errors.Join(errs...)
 }
 
-// ForecastArrivals adds new machines.
-func ForecastArrivals(f *blueprint.Forecaster, count int) error {
-	if count > MaxForecast {
-		f.Notef("adds %d machines, of which the first %d are shown", count, MaxForecast)
+// ForecastArrivals adds new machines made from b.
+func ForecastArrivals(f *blueprint.Forecaster, b *blueprint.Blueprint, count int) error {
+	if count > maxForecast {
+		f.Notef("adds %d machines, of which the first %d are shown", count, maxForecast)
 	}
-	for range min(count, MaxForecast) {
-		if err := f.Arrives(nil); err != nil {
+	for range min(count, maxForecast) {
+		if err := f.ArrivesFrom(b, nil); err != nil {
 			return err
 		}
 	}

@@ -157,7 +157,7 @@ func (r *reconciler) grow(ctx context.Context, pass *setPass, s *state, missing 
 	if missing <= 0 {
 		return nil
 	}
-	if closed := whyClosed(set, s); closed != "" {
+	if closed := WhyClosed(set, s.blueprint); closed != "" {
 		s.obstacle = obstacle{message: closed}
 	}
 	if s.obstacle.needsEdit && !isSuperseded(set, s.deployment) {
@@ -179,13 +179,13 @@ func (r *reconciler) grow(ctx context.Context, pass *setPass, s *state, missing 
 	return nil
 }
 
-// whyClosed says why a set may make no more machines, whatever the state of its cluster.
-func whyClosed(set *clusterv1.MachineSet, s *state) string {
+// WhyClosed says why a set may make no more machines, whatever the state of its cluster. b is the set's own blueprint, or nil.
+func WhyClosed(set *clusterv1.MachineSet, b *blueprint.Blueprint) string {
 	if census.Annotated(set, clusterv1.DisableMachineCreateAnnotation) {
 		return "the set makes no machines while it has the annotation " + clusterv1.DisableMachineCreateAnnotation
 	}
-	if recorded, ok := blueprint.Recorded(set); ok && s.deployment != nil && s.blueprint != nil {
-		if changes := s.blueprint.ChangesSince(recorded); len(changes) > 0 {
+	if recorded, ok := blueprint.Recorded(set); ok && metav1.GetControllerOf(set) != nil && b != nil {
+		if changes := b.ChangesSince(recorded); len(changes) > 0 {
 			return fmt.Sprintf("the templates have changed (%s), so new machines come only with a rollout", blueprint.Describe(changes))
 		}
 	}
