@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -36,23 +37,19 @@ func TestAClusterWithNoControlPlaneComesToRest(t *testing.T) {
 	})
 }
 
-func TestACrashAtAnyWriteMakesNothingTwiceAndLeavesNothing(t *testing.T) {
-	for at, crashed := 1, true; crashed && !t.Failed(); at++ {
+func TestCrashesBetweenWritesMakeNothingTwiceAndLeaveNothing(t *testing.T) {
+	for _, every := range []int{1, 2, 3, 5} {
 		withRig(t, func(t *testing.T, r *rig) {
+			t.Logf("crashing at one write in %d", every)
 			writes := 0
 			r.AroundWrite = func(_ client.Object, write func() error) error {
-				if writes++; writes != at {
+				if writes++; writes%every != 0 {
 					return write()
 				}
 				_ = write() // It lands, and the process never hears so.
 				r.Crash()
 				return guardtest.ErrCrashed
 			}
-			defer func() {
-				if crashed = writes >= at; t.Failed() {
-					t.Logf("the crash was at write %d", at)
-				}
-			}()
 			r.deployment.Spec.Replicas = new(int32(1))
 			r.Create(r.objects...)
 			r.expect(1, large)
@@ -71,21 +68,20 @@ func TestACrashAtAnyWriteMakesNothingTwiceAndLeavesNothing(t *testing.T) {
 }
 
 // Deleting what was never built.
-func TestAClusterCanBeDeletedAfterAnyPass(t *testing.T) {
-	for passes, finished := 0, false; !finished && !t.Failed(); passes++ {
+func TestAClusterCanBeDeletedFromEveryPartialState(t *testing.T) {
+	for writes, finished := 0, false; !finished && !t.Failed(); writes++ {
 		withRig(t, func(t *testing.T, r *rig) {
-			r.cluster.Finalizers = []string{clusterv1.ClusterFinalizer}
+			r.cluster.Finalizers, r.deployment.Spec.Replicas = []string{clusterv1.ClusterFinalizer}, new(int32(1))
 			r.Create(r.objects...)
-			left := passes
 			r.Until(func() bool {
-				left--
 				finished = r.Refresh(r.cluster) && guard.IsTrue(r.cluster, clusterv1.AvailableCondition)
-				return left < 0 || finished
+				return r.Writes() >= writes || finished
 			})
+			writes = r.Writes()
 			r.Remove(r.cluster)
 			r.Settle()
 			if stored := r.stored(); len(stored)+len(r.instances) > 0 || !r.Refresh(r.template) || !r.Refresh(r.kubeadm) {
-				t.Errorf("deleted after %d passes: left %v and %v, or took a template", passes, stored, r.instances)
+				t.Errorf("deleted after %d writes: left %v and %v, or took a template", writes, stored, r.instances)
 			}
 		})
 	}
@@ -231,5 +227,33 @@ func TestAMachineWithNoOwnerIsBuiltAndSaysWhenItIsLost(t *testing.T) {
 		r.Remove(server)
 		r.expect(1)
 		r.expectCondition(r.cluster, guard.Stalled, "True", "Machine/alone: AWSMachine/server was deleted")
+	})
+}
+
+func TestGatesHoldBackAvailability(t *testing.T) {
+	withCluster(t, func(_ *testing.T, r *rig) {
+		class := &clusterv1.ClusterClass{ObjectMeta: named("class")}
+		class.Spec.AvailabilityGates = []clusterv1.ClusterAvailabilityGate{{ConditionType: "Audited"}}
+		r.Create(class)
+		r.Edit(r.deployment, func() {
+			r.deployment.Spec.Template.Spec.ReadinessGates = []clusterv1.MachineReadinessGate{{ConditionType: "Cold", Polarity: "Negative"}}
+		})
+		r.Settle()
+		r.expectCondition(r.cluster, clusterv1.AvailableCondition, "False", "the condition Cold to be False")
+		for _, machine := range r.machines() {
+			r.Edit(machine, func() { guard.SetCondition(machine, "Cold", false, "Test", "") })
+		}
+		r.Settle()
+		r.expectCondition(r.cluster, clusterv1.AvailableCondition, "True", "")
+		controlPlane := &controlplanev1.KubeadmControlPlane{ObjectMeta: named("demo")}
+		r.Create(controlPlane)
+		r.Edit(controlPlane, func() { guard.SetCondition(controlPlane, clusterv1.AvailableCondition, true, "Test", "") })
+		r.Edit(r.cluster, func() {
+			r.cluster.Spec.Topology.ClassRef.Name = class.Name
+			r.cluster.Spec.ControlPlaneRef = clusterv1.ContractVersionedObjectReference{APIGroup: controlplanev1.GroupVersion.Group, Kind: "KubeadmControlPlane", Name: "demo"}
+		})
+		r.scale(0)
+		r.Settle()
+		r.expectCondition(r.cluster, clusterv1.AvailableCondition, "False", "the condition Audited to be True")
 	})
 }

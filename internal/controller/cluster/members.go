@@ -25,6 +25,8 @@ type members struct {
 	infrastructure contract.InfrastructureCluster
 	controlPlane   *controlplanev1.KubeadmControlPlane
 	refusals       []string
+	// gates are the cluster's own, or else its class's.
+	gates []clusterv1.ClusterAvailabilityGate
 
 	healthChecks []*clusterv1.MachineHealthCheck
 	deployments  []*clusterv1.MachineDeployment
@@ -39,7 +41,7 @@ func (r *reconciler) partKinds() []client.Object {
 }
 
 func (r *reconciler) readMembers(ctx context.Context, cluster *clusterv1.Cluster) (*members, error) {
-	m := &members{}
+	m := &members{gates: cluster.Spec.AvailabilityGates}
 	errs := []error{
 		resolve(ctx, r, cluster, m, "spec.infrastructureRef", cluster.Spec.InfrastructureRef, &m.infrastructure, "an infrastructure cluster, such as an AWSCluster"),
 		resolve(ctx, r, cluster, m, "spec.controlPlaneRef", cluster.Spec.ControlPlaneRef, &m.controlPlane, "a KubeadmControlPlane"),
@@ -50,6 +52,11 @@ func (r *reconciler) readMembers(ctx context.Context, cluster *clusterv1.Cluster
 	}
 	for _, kind := range r.partKinds() {
 		errs = append(errs, list(ctx, r, cluster, kind, &m.parts))
+	}
+	if len(m.gates) == 0 && cluster.Spec.Topology.IsDefined() {
+		class := &clusterv1.ClusterClass{}
+		errs = append(errs, client.IgnoreNotFound(r.env.Client.Get(ctx, cluster.GetClassKey(), class)))
+		m.gates = class.Spec.AvailabilityGates
 	}
 	return m, errors.Join(errs...)
 }
@@ -130,6 +137,11 @@ func (r *reconciler) watches() []guard.Watch {
 		guard.InCluster(&clusterv1.MachineSet{}),
 		guard.InCluster(&clusterv1.Machine{}),
 		guard.InCluster(&clusterv1.MachineHealthCheck{}).If(troubleChanged),
+		guard.On(&clusterv1.ClusterClass{}, func(ctx context.Context, class *clusterv1.ClusterClass) []types.NamespacedName {
+			return guard.Keys(ctx, r.env.Client, &clusterv1.Cluster{}, func(cluster *clusterv1.Cluster) bool {
+				return cluster.GetClassKey() == client.ObjectKeyFromObject(class)
+			})
+		}).If(guard.Edited),
 	}
 	for _, kind := range r.partKinds() {
 		watches = append(watches, guard.InCluster(kind).If(troubleChanged))

@@ -28,7 +28,7 @@ func report(cluster *clusterv1.Cluster, m *members, deletingReason, deletingMess
 	for _, activity := range []string{clusterv1.RollingOutCondition, clusterv1.ScalingUpCondition, clusterv1.ScalingDownCondition} {
 		census.Flag(cluster, activity, firstWith(groups, activity, metav1.ConditionTrue))
 	}
-	census.Require(cluster, clusterv1.AvailableCondition, clusterv1.AvailableReason, cmp.Or(deletingMessage, whyUnavailable(cluster)))
+	census.Require(cluster, clusterv1.AvailableCondition, clusterv1.AvailableReason, cmp.Or(deletingMessage, whyUnavailable(cluster, m.gates)))
 }
 
 // phaseOf never gives Failed: every fault can be mended, and shows in the conditions until it is.
@@ -149,7 +149,7 @@ func reportWorkers(cluster *clusterv1.Cluster, m *members) {
 	}
 }
 
-func whyUnavailable(cluster *clusterv1.Cluster) string {
+func whyUnavailable(cluster *clusterv1.Cluster, gates []clusterv1.ClusterAvailabilityGate) string {
 	for _, part := range []string{
 		clusterv1.InfrastructureReadyCondition, clusterv1.ClusterRemoteConnectionProbeCondition,
 		clusterv1.ClusterControlPlaneAvailableCondition, clusterv1.ClusterWorkersAvailableCondition,
@@ -158,7 +158,7 @@ func whyUnavailable(cluster *clusterv1.Cluster) string {
 			return cmp.Or(condition.Message, part+" is False")
 		}
 	}
-	for _, gate := range cluster.Spec.AvailabilityGates {
+	for _, gate := range gates {
 		if why := census.Unmet(cluster, gate.ConditionType, gate.Polarity); why != "" {
 			return why
 		}
