@@ -43,10 +43,13 @@ func TestCrashesBetweenWritesMakeNothingTwiceAndLeaveNothing(t *testing.T) {
 			t.Logf("crashing at one write in %d", every)
 			writes := 0
 			r.AroundWrite = func(_ client.Object, write func() error) error {
-				if writes++; writes%every != 0 {
-					return write()
+				if err := write(); err != nil {
+					return err
 				}
-				_ = write() // It lands, and the process never hears so.
+				if writes++; writes%every != 0 {
+					return nil
+				}
+				// The write has landed, and the process never hears so.
 				r.Crash()
 				return guardtest.ErrCrashed
 			}
