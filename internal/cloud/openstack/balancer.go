@@ -34,6 +34,7 @@ type LoadBalancer struct {
 	Address   string `json:"vip_address"`
 	PortID    string `json:"vip_port_id"`
 	NetworkID string `json:"vip_network_id"`
+	Provider  string `json:"provider"`
 }
 
 // Link points at another of Octavia's resources.
