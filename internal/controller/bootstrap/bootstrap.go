@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,10 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/bulkhead/bulkhead/internal/controller/blueprint"
-	"github.com/bulkhead/bulkhead/internal/controller/clusterkeys"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/guard"
-	"github.com/bulkhead/bulkhead/internal/kubeadm"
 	"github.com/bulkhead/bulkhead/internal/workload"
 )
 
@@ -82,34 +79,14 @@ func (r reconciler) provide(ctx context.Context, p *pass) (string, error) {
 		return "", fault.Permanentf("Secret %s exists and is not this KubeadmConfig's; delete it, or give the machine another name", secret.Name)
 	case secret == nil && blueprint.Launched(machine):
 		// User data is read once, so new data would reach nobody.
-		return "", r.renewKubeconfig(ctx, p, machine)
+		return "", nil
 	case secret == nil:
 		var waitingFor string
 		if secret, waitingFor, err = r.createData(ctx, p, machine); secret == nil {
 			return waitingFor, err
 		}
 	}
-	if err := r.renewKubeconfig(ctx, p, machine); err != nil {
-		return "", err
-	}
 	return r.tendToken(ctx, p, machine, secret)
-}
-
-// renewKubeconfig does a control plane's work in a cluster that has only plain Machines for one.
-func (r reconciler) renewKubeconfig(ctx context.Context, p *pass, machine *clusterv1.Machine) error {
-	if p.Cluster.Spec.ControlPlaneRef.IsDefined() || !isControlPlane(machine) {
-		return nil
-	}
-	p.AgainAfter(time.Hour)
-	keys, err := r.keyStore(p).Authority(ctx)
-	if err != nil {
-		return err
-	}
-	return r.keyStore(p).EnsureKubeconfig(ctx, keys[kubeadm.ClusterCA])
-}
-
-func (r reconciler) keyStore(p *pass) clusterkeys.Store {
-	return clusterkeys.Store{Env: r.env, Cluster: p.Cluster, Config: &p.Object.Spec.ClusterConfiguration}
 }
 
 func (r reconciler) finalize(ctx context.Context, p *pass) (bool, error) {

@@ -57,13 +57,11 @@ func (r reconciler) createData(ctx context.Context, p *pass, machine *clusterv1.
 }
 
 func (r reconciler) keysFor(ctx context.Context, p *pass, role kubeadm.Role) (clusterkeys.Keys, error) {
-	switch {
-	case role == kubeadm.JoinWorker:
-		return r.keyStore(p).Authority(ctx)
-	case role == kubeadm.Init && !p.Cluster.Spec.ControlPlaneRef.IsDefined():
-		return r.keyStore(p).Ensure(ctx)
+	store := clusterkeys.Store{Env: r.env, Cluster: p.Cluster, Config: &p.Object.Spec.ClusterConfiguration}
+	if role == kubeadm.JoinWorker {
+		return store.Authority(ctx)
 	}
-	return r.keyStore(p).Read(ctx)
+	return store.Read(ctx)
 }
 
 // withSecretValues returns a copy of the spec with contentFrom and passwdFrom filled in.

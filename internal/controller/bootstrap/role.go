@@ -36,7 +36,7 @@ func (r reconciler) roleOf(ctx context.Context, p *pass, machine *clusterv1.Mach
 		return kubeadm.JoinWorker, waitingFor, err
 	case !isControlPlane(machine):
 		return role, waitingForControlPlane, nil
-	case p.Cluster.Spec.ControlPlaneRef.IsDefined() && p.Object.Spec.JoinConfiguration.ControlPlane != nil:
+	case p.Object.Spec.JoinConfiguration.ControlPlane != nil:
 		// Its control plane knows that the cluster exists, whatever the Cluster's status says.
 		return role, waitingForControlPlane, nil
 	}

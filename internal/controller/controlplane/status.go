@@ -168,7 +168,8 @@ func (v *view) setProgress(step planner.Step) {
 	outdated := v.lacking(clusterv1.MachineUpToDateCondition)
 	busy(clusterv1.RollingOutCondition, len(outdated) > 0, clusterv1.RollingOutReason, clusterv1.NotRollingOutReason)
 	busy(clusterv1.ScalingUpCondition, len(v.machines) < v.replicas(), clusterv1.ScalingUpReason, clusterv1.NotScalingUpReason)
-	busy(clusterv1.ScalingDownCondition, len(v.machines) > v.replicas(), clusterv1.ScalingDownReason, clusterv1.NotScalingDownReason)
+	leaving := slices.ContainsFunc(v.machines, func(m *machine) bool { return m.stage() != planner.Staying })
+	busy(clusterv1.ScalingDownCondition, leaving || len(v.machines) > v.replicas(), clusterv1.ScalingDownReason, clusterv1.NotScalingDownReason)
 	busy(clusterv1.RemediatingCondition, slices.ContainsFunc(v.machines, (*machine).broken), clusterv1.RemediatingReason, clusterv1.NotRemediatingReason)
 	busy(clusterv1.DeletingCondition, false, clusterv1.DeletingReason, clusterv1.NotDeletingReason)
 
