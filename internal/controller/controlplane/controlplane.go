@@ -75,7 +75,7 @@ func (r reconciler) reconcile(ctx context.Context, p *pass) error {
 		err = r.take(ctx, p, v, step)
 		p.AgainAfter(r.pause(v, step))
 	}
-	return errors.Join(v.obstacle, err, r.report(ctx, p, v, step))
+	return errors.Join(v.obstacle, err, r.report(ctx, v, step))
 }
 
 func (r reconciler) ensureKeys(ctx context.Context, v *view) error {

@@ -40,7 +40,6 @@ func (r reconciler) finalize(ctx context.Context, p *pass) (bool, error) {
 		if m.DeletionTimestamp.IsZero() {
 			errs = append(errs, client.IgnoreNotFound(r.env.Client.Delete(ctx, m)))
 		}
-		inheritTrouble(p, m)
 	}
 	return false, errors.Join(errs...)
 }

@@ -20,11 +20,10 @@ import (
 )
 
 // report writes what the pass saw, and what it is doing, on the machines and on the control plane.
-func (r reconciler) report(ctx context.Context, p *pass, v *view, step planner.Step) error {
+func (r reconciler) report(ctx context.Context, v *view, step planner.Step) error {
 	var errs []error
 	for _, m := range v.machines {
 		errs = append(errs, r.editMachine(ctx, m.Machine, func(*clusterv1.Machine) { v.reportOn(m, step) }))
-		inheritTrouble(p, m.Machine)
 	}
 	if v.obstacle != nil && (step.Verb == planner.Create || step.Verb == planner.Retire) {
 		step.Why = "no machine is added or removed until the fault in its Stalled or Retrying condition is mended"
@@ -34,12 +33,6 @@ func (r reconciler) report(ctx context.Context, p *pass, v *view, step planner.S
 	v.setHealth(step)
 	v.setProgress(step)
 	return errors.Join(errs...)
-}
-
-func inheritTrouble(p *pass, m *clusterv1.Machine) {
-	if trouble := guard.Trouble(m); trouble != nil {
-		p.Inherit("Machine/"+m.Name, *trouble)
-	}
 }
 
 func (v *view) reportOn(m *machine, step planner.Step) {
