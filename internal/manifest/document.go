@@ -74,11 +74,7 @@ func (d Document) Problems(found rules.Findings) Problems {
 }
 
 func (d Document) isExcused(path string) bool {
-	within := func(inner, outer string) bool {
-		rest, ok := strings.CutPrefix(inner, outer)
-		return ok && (outer == wholeObject || rest == "" || rest[0] == '.' || rest[0] == '[')
-	}
-	return slices.ContainsFunc(d.excused, func(excused string) bool { return within(path, excused) || within(excused, path) })
+	return slices.ContainsFunc(d.excused, func(excused string) bool { return jsonform.Within(path, excused) || jsonform.Within(excused, path) })
 }
 
 // Locate takes a path in the stored version, and returns its line and its spelling in the file.

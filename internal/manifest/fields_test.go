@@ -33,7 +33,7 @@ func TestFieldTablesMatchTheirSchemas(t *testing.T) {
 			t.Errorf("%s: the table says nothing of %d fields, such as %s", kind.Kind, len(uncovered), uncovered[0])
 		}
 		for _, field := range fields {
-			if !slices.ContainsFunc(paths, func(path string) bool { return isWithin(path, field.Path) }) {
+			if !slices.ContainsFunc(paths, func(path string) bool { return jsonform.Within(path, field.Path) }) {
 				t.Errorf("%s: the schema has no %s", kind.Kind, field.Path)
 			}
 			if field.Support != rules.Implemented && field.Advice == "" {
@@ -41,10 +41,6 @@ func TestFieldTablesMatchTheirSchemas(t *testing.T) {
 			}
 		}
 	}
-}
-
-func isWithin(path, parent string) bool {
-	return path == parent || strings.HasPrefix(path, parent+".") || strings.HasPrefix(path, parent+"[")
 }
 
 func TestFieldTablesAreEnforced(t *testing.T) {
@@ -62,7 +58,7 @@ func TestFieldTablesAreEnforced(t *testing.T) {
 					findings = found.Warnings
 				}
 				return slices.ContainsFunc(findings, func(finding rules.Finding) bool {
-					return isWithin(strings.ReplaceAll(path, "[]", "[0]"), finding.Field) && strings.Contains(finding.Message, strings.TrimSuffix(rule.Advice, "."))
+					return jsonform.Within(strings.ReplaceAll(path, "[]", "[0]"), finding.Field) && strings.Contains(finding.Message, strings.TrimSuffix(rule.Advice, "."))
 				})
 			}
 			if !slices.ContainsFunc(samples(path, node), isReported) {

@@ -70,9 +70,14 @@ func (r *objectReader) upgrade(k *kind, obj map[string]any, version string) {
 			Message: fmt.Sprintf("%s is read as %s; `bulkhead render` prints the upgraded file", version, k.stored.Version),
 		})
 	}
+	original := runtime.DeepCopyJSON(obj)
 	for {
 		if schema := k.definition().schemas[version]; schema != nil {
-			r.reportUnreadable(schema.Shape(obj, &r.found)...)
+			meant := schema.Shape(obj, &r.found)
+			if len(r.found.Errors) > 0 && r.written == nil && r.hintAtVersion(k, original) {
+				meant = append(meant, wholeObject)
+			}
+			r.reportUnreadable(meant...)
 		}
 		if version == k.stored.Version {
 			return
@@ -83,6 +88,18 @@ func (r *objectReader) upgrade(k *kind, obj map[string]any, version string) {
 		version = k.upgrade(obj, version, &r.found)
 		r.reportUnreadable()
 	}
+}
+
+// hintAtVersion points out an object whose fields all belong to a version other than the one that it names.
+func (r *objectReader) hintAtVersion(k *kind, obj map[string]any) bool {
+	for _, version := range jsonform.Keys(k.definition().schemas) {
+		var found rules.Findings
+		if k.definition().schemas[version].Shape(runtime.DeepCopyJSON(obj), &found); len(found.Errors) == 0 {
+			r.found.Warn(field.NewPath("apiVersion"), "the fields are those of %s; name that version, or correct them", version)
+			return true
+		}
+	}
+	return false
 }
 
 func (r *objectReader) report() Problems {

@@ -81,6 +81,7 @@ func TestEachMistakeIsReportedOnceWhereItWasWritten(t *testing.T) {
 		"workload object":          {"kind: MachineHealthCheck", "kind: DaemonSet", "", "kind", "ClusterResourceSet"},
 		"secret not in base64":     {"stringData:\n  key: hunter2", "data:\n  key: hunter2!", "", "data.key", "is not base64"},
 		"redacted secret":          {"hunter2", manifest.Redacted, "", "stringData.key", "--show-secrets"},
+		"stray indentation":        {"    timeout: 300s", "    timeout: \"300s\"\n typo: a", "", "", "check the indentation"},
 		"tab":                      {"  maxUnhealthy: 40%", "\tmaxUnhealthy: 40%", "", "", "indent with spaces"},
 		"missing separator":        {"timeout: 300s\n---\napiVersion: addons", "timeout: 300s\napiVersion: addons", "", "apiVersion", "put --- between two objects"},
 	} {
@@ -123,6 +124,22 @@ func TestAllProblemsComeAtOnce(t *testing.T) {
 	want := "[spec.clusterNetwork.pods.cidrBlocks[0]  spec.replicas spec.machineTemplate.nodeDrainTimeout spec.kubeadmConfigSpec.clusterConfiguration.apiSever spec.maxUnhealthy]"
 	if fmt.Sprint(got) != want {
 		t.Errorf("got:\n%swant the fields %s", problems, want)
+	}
+}
+
+func TestFieldsOfAnotherVersionArePointedOut(t *testing.T) {
+	problems := check(t, edited(t, "v1beta1\nkind: MachineDeployment", "v1beta2\nkind: MachineDeployment"))
+	for _, want := range []string{"in.yaml:55: warning: MachineDeployment/shop-workers: apiVersion: the fields are those of v1beta1", "did you mean rollout.strategy?"} {
+		if !strings.Contains(problems.String(), want) || strings.Contains(problems.String(), "is required") {
+			t.Errorf("got:\n%swant %q, and nothing called missing", problems, want)
+		}
+	}
+}
+
+func TestEndlessErrorsAreCutShort(t *testing.T) {
+	_, problems := read(strings.Repeat("not: a manifest\n---\n", 50_000))
+	if len(problems) != 1001 || !strings.Contains(problems[1000].Message, "more errors") {
+		t.Errorf("got %d problems, ending with %s", len(problems), problems[len(problems)-1])
 	}
 }
 

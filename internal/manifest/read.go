@@ -13,8 +13,8 @@ import (
 	"github.com/bulkhead/bulkhead/internal/manifest/yamldoc"
 )
 
-// maxProblems bounds the report on input that is no manifest at all.
-const maxProblems = 1000
+// maxErrors bounds the report on input that is no manifest at all.
+const maxErrors = 1000
 
 // Read upgrades, defaults and validates the objects in sources, and finds every problem in one pass.
 // namespace is for objects that name none, and is "default" if empty.
@@ -24,23 +24,24 @@ const maxProblems = 1000
 func Read(sources []Source, namespace string) ([]Document, Problems) {
 	r := reader{namespace: cmp.Or(namespace, "default"), seen: map[identity]int{}}
 	for _, source := range sources {
-		unreadable := yamldoc.Read(source.Data, func(document yamldoc.Document) {
+		unreadable := yamldoc.Read(source.Data, func(document yamldoc.Document) bool {
 			root, _ := document.Value.(map[string]any)
-			r.problems = append(r.problems, textProblems(source.Name, nameOf(root), document.Problems...)...)
+			r.report(textProblems(source.Name, nameOf(root), document.Problems...)...)
 			r.readValue(source.Name, document.Value, document.Place)
+			return r.errors <= maxErrors
 		})
-		r.problems = append(r.problems, textProblems(source.Name, "", unreadable...)...)
+		r.report(textProblems(source.Name, "", unreadable...)...)
 	}
 	if len(r.documents) == 0 && len(r.problems) == 0 {
 		empty := Problem{Severity: Error, Message: "the input holds no objects; give a manifest with apiVersion, kind and metadata.name"}
 		if len(sources) == 1 {
 			empty.File = sources[0].Name
 		}
-		r.problems = append(r.problems, empty)
+		r.report(empty)
 	}
 	problems := r.problems.Sorted()
-	if errs := problems.Errors(); len(errs) > maxProblems {
-		problems = append(errs[:maxProblems], Problem{Severity: Error, Message: fmt.Sprintf("there are %d more errors; correct these first", len(errs)-maxProblems)})
+	if errs := problems.Errors(); len(errs) > maxErrors {
+		problems = append(errs[:maxErrors], Problem{Severity: Error, Message: "there are more errors; correct these first"})
 	}
 	return r.documents, problems
 }
@@ -54,28 +55,34 @@ type reader struct {
 	namespace string
 	documents []Document
 	problems  Problems
+	errors    int
 	// seen gives each object's index in documents.
 	seen map[identity]int
+}
+
+func (r *reader) report(problems ...Problem) {
+	r.problems = append(r.problems, problems...)
+	r.errors += len(Problems(problems).Errors())
 }
 
 func (r *reader) readValue(file string, value any, place *yamldoc.Place) {
 	obj, ok := value.(map[string]any)
 	if !ok {
-		r.problems = append(r.problems, Problem{
+		r.report(Problem{
 			Severity: Error, File: file, Line: place.Line,
 			Message: "this is not an object; each needs apiVersion, kind and metadata, with --- between objects",
 		})
 		return
 	}
 	if items, isList := listItems(obj); isList {
-		for i, item := range items {
-			r.readValue(file, item, place.Fields["items"].Items[i])
+		for i := 0; i < len(items) && r.errors <= maxErrors; i++ {
+			r.readValue(file, items[i], place.Fields["items"].Items[i])
 		}
 		return
 	}
 	object := objectReader{Document: Document{File: file, Line: place.Line, name: nameOf(obj), place: place}}
 	object.read(obj, r.namespace)
-	r.problems = append(r.problems, object.problems...)
+	r.report(object.problems...)
 	document := object.Document
 	if document.Object == nil || document.Object.GetName() == "" {
 		return
@@ -83,7 +90,7 @@ func (r *reader) readValue(file string, value any, place *yamldoc.Place) {
 	id := identity{document.Applied.GroupVersionKind().GroupKind(), client.ObjectKeyFromObject(document.Object)}
 	if i, twice := r.seen[id]; twice {
 		line, _ := document.Locate("metadata.name")
-		r.problems = append(r.problems, Problem{
+		r.report(Problem{
 			Severity: Error, File: file, Line: line, Object: document.name, Field: "metadata.name",
 			Message: fmt.Sprintf("this object is also at %s:%d; remove or rename one", r.documents[i].File, r.documents[i].Line),
 		})

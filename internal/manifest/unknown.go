@@ -24,12 +24,17 @@ var notYet = []struct {
 	{kinds: []string{"HelmChartProxy", "HelmReleaseProxy"}, advice: "Helm add-ons are not implemented; put the rendered chart in a ClusterResourceSet"},
 	{kinds: []string{"MachineDrainRule"}, advice: "drain rules are not implemented; use PodDisruptionBudgets and pre-drain hooks"},
 	{kinds: []string{"OpenStackFloatingIPPool"}, groups: []string{"ipam.cluster.x-k8s.io"}, advice: "IPAM is not implemented; let the cloud assign addresses"},
+	{groups: []string{"kustomize.config.k8s.io"}, advice: "Bulkhead does not run kustomize; pipe the output of `kubectl kustomize` to -f -"},
 	{groups: []string{"runtime.cluster.x-k8s.io"}, advice: "Runtime SDK extensions are not implemented; use inline patches"},
 	{groups: []string{"openstack.k-orc.cloud"}, advice: "ORC is not implemented; upload the image to Glance, and name it by id or filter"},
 }
 
 // wrongGroup is the error for a kind that exists, but in another group.
-type wrongGroup struct{ error }
+type wrongGroup struct{ right schema.GroupVersionKind }
+
+func (e wrongGroup) Error() string {
+	return fmt.Sprintf("%s is in the group %q; name that group", e.right.Kind, e.right.Group)
+}
 
 // named finds a kind, or says why there is none and what to write instead.
 func (r *registry) named(name schema.GroupKind) (*kind, error) {
@@ -47,11 +52,13 @@ func (r *registry) named(name schema.GroupKind) (*kind, error) {
 		byKind[k.stored.Kind] = k
 	}
 	if k := byKind[name.Kind]; k != nil {
-		return nil, wrongGroup{fmt.Errorf("%s is not in the group %q; did you mean %s?", name.Kind, name.Group, k.stored.GroupVersion())}
+		return nil, wrongGroup{k.stored}
 	}
 	provider, _, _ := strings.Cut(name.Group, ".")
 	nearest, near := rules.Nearest(name.Kind, jsonform.Keys(byKind))
 	switch {
+	case name.Kind == "List":
+		return nil, errors.New("a List needs a list of objects under items; add it")
 	// GCPCluster is close to AWSCluster too, but starts differently and is no misspelling of it.
 	case near && byKind[nearest].stored.Group == name.Group && strings.HasPrefix(strings.ToLower(name.Kind), strings.ToLower(nearest[:2])):
 		return nil, fmt.Errorf("unknown kind %s; did you mean %s?", name.Kind, nearest)
@@ -77,8 +84,8 @@ func (r *registry) lookUp(obj map[string]any) (k *kind, version string, trouble 
 		group, version = "", apiVersion
 	}
 	k, err := r.named(schema.GroupKind{Group: group, Kind: name})
-	if errors.As(err, &wrongGroup{}) {
-		return nil, "", &rules.Finding{Field: "apiVersion", Message: err.Error()}
+	if wrong, ok := errors.AsType[wrongGroup](err); ok {
+		return nil, "", &rules.Finding{Field: "apiVersion", Message: fmt.Sprintf("%s is not in the group %q; did you mean %s?", name, group, wrong.right.GroupVersion())}
 	} else if err != nil {
 		return nil, "", &rules.Finding{Field: "kind", Message: err.Error()}
 	}

@@ -112,11 +112,20 @@ func (k *kind) check(now, before view, found *rules.Findings) {
 	k.checkMetadata(now.typed, found)
 	k.table.Check(now.form, k.schema().Root, found)
 	k.schema().Validate(now.form, before.form, found)
+	var own rules.Findings
 	for _, part := range k.parts {
 		if part.Validate != nil {
-			part.Validate(now.typed, before.typed, found)
+			part.Validate(now.typed, before.typed, &own)
 		}
 	}
+	// A field that is missing or malformed needs no second complaint from its kind's rules.
+	refused := found.Errors[:min(len(found.Errors), rules.MaxFindings)]
+	own.Errors = slices.DeleteFunc(own.Errors, func(finding rules.Finding) bool {
+		return before.typed == nil && slices.ContainsFunc(refused, func(earlier rules.Finding) bool {
+			return finding.Field == earlier.Field || jsonform.At(now.form, earlier.Field) == nil && jsonform.Within(finding.Field, earlier.Field)
+		})
+	})
+	found.Add(own)
 }
 
 func (k *kind) checkMetadata(obj client.Object, found *rules.Findings) {

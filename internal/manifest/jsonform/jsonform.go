@@ -40,6 +40,12 @@ func Child(path *field.Path, key string) *field.Path {
 	return path.Child(key)
 }
 
+// Within reports whether path is outer or lies below it. Every path lies below "".
+func Within(path, outer string) bool {
+	rest, ok := strings.CutPrefix(path, outer)
+	return ok && (outer == "" || rest == "" || rest[0] == '.' || rest[0] == '[')
+}
+
 // At returns the value at a path, or nil.
 func At(value any, path string) any {
 	for _, segment := range Segments(path) {

@@ -41,6 +41,7 @@ func TestTemplatesFillAsWithClusterctl(t *testing.T) {
 		`a: ${UNSET:=[]}`:             `{"a":[]}`,
 		`a: ${UNSET:=${NAME}-x}`:      `{"a":"shop-x"}`,
 		`a: ${NAME:=${UNSET}}`:        `{"a":"shop"}`,
+		`a: ${NAME:1:2}`:              `{"a":"ho"}`,
 		`a: ${NAME^^}`:                `{"a":"SHOP"}`,
 		`a: $${HOST%.*} $HOME $(x)`:   `{"a":"${HOST%.*} $HOME $(x)"}`,
 		`${NAME}/a: [${NAME}, b]`:     `{"shop/a":["shop","b"]}`,
@@ -105,7 +106,10 @@ func FuzzAValueStaysOnePieceOfText(f *testing.F) {
 			return
 		}
 		var documents []yamldoc.Document
-		unreadable := yamldoc.Read(filled, func(document yamldoc.Document) { documents = append(documents, document) })
+		unreadable := yamldoc.Read(filled, func(document yamldoc.Document) bool {
+			documents = append(documents, document)
+			return true
+		})
 		if len(problems)+len(unreadable) > 0 || len(documents) != 1 {
 			t.Fatalf("%v, %v in:\n%s", problems, unreadable, filled)
 		}
@@ -125,7 +129,7 @@ func FuzzAValueStaysOnePieceOfText(f *testing.F) {
 }
 
 func FuzzFill(f *testing.F) {
-	for _, template := range []string{needy, "a: ${A:1:2} ${A/b/c} ${#A} ${A%%.*}", "a: &x [${A}]\nb: *x # c", `{"a": "${A}"}`} {
+	for _, template := range []string{needy, "a: ${A:1:-5}", "a: ${A:1:9223372036854775807}", "a: ${A:1:2} ${A/b/c} ${#A} ${A%%.*}", "a: &x [${A}]\nb: *x # c", `{"a": "${A}"}`} {
 		f.Add(template)
 	}
 	f.Fuzz(func(t *testing.T, template string) {

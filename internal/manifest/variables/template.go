@@ -7,6 +7,7 @@ package variables
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -66,7 +67,11 @@ func parseTemplate(data []byte) (*template, []yamldoc.Problem) {
 		t.expressions = append(t.expressions, newExpression(line, text[:length]))
 		text = text[length:]
 	}
-	return t, yamldoc.Parse(marked.String(), func(root *yaml.Node) { t.roots = append(t.roots, root) })
+	problems := yamldoc.Parse(marked.String(), func(root *yaml.Node) bool {
+		t.roots = append(t.roots, root)
+		return true
+	})
+	return t, problems
 }
 
 // expressionLength measures the "$$" or "${...}" that text starts with. One that is never closed is only its "${".
@@ -92,10 +97,26 @@ func expressionLength(text string) int {
 
 func newExpression(line int, text string) expression {
 	e := expression{line: line, text: padded.ReplaceAllString(text, "$${$1}")}
-	if tree, err := parse.Parse(e.text); err == nil {
+	if tree, err := parse.Parse(e.text); err == nil && !hasUnsafeSubstring(tree.Root) {
 		e.root = tree.Root
 	}
 	return e
+}
+
+// hasUnsafeSubstring looks for ${NAME:start:length} with bounds that envsubst would panic on, such as negative ones.
+func hasUnsafeSubstring(root parse.Node) (unsafe bool) {
+	eachCall(root, func(call *parse.FuncNode) bool {
+		unsafe = unsafe || call.Name == ":" && slices.ContainsFunc(call.Args, func(bound parse.Node) bool {
+			text, isText := bound.(*parse.TextNode)
+			if !isText {
+				return true
+			}
+			_, err := strconv.ParseUint(text.Value, 10, 16)
+			return err != nil
+		})
+		return true
+	})
+	return unsafe
 }
 
 // expression returns the one that a marker stands for. An escape in the template can forge a marker, which is then text.

@@ -3,12 +3,10 @@
 package yamldoc
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -16,12 +14,15 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/bulkhead/bulkhead/internal/manifest/rules"
 )
 
 // The limits on one file.
 const (
 	MaxFileBytes     = 32 << 20
 	MaxDocumentBytes = 4 << 20
+	MaxValues        = 2_000_000
 	MaxDepth         = 100
 	MaxAliasValues   = 200_000
 	MaxAliasBytes    = 16 << 20
@@ -55,10 +56,15 @@ func Text(data []byte) (string, *Problem) {
 	return text, nil
 }
 
-// Parse calls visit with the root of each document in text that is not empty. It goes on past one that it cannot parse.
-func Parse(text string, visit func(*yaml.Node)) []Problem {
+// Parse calls visit with the root of each document in text that is not empty, until it returns false.
+// It goes on past a document that it cannot parse.
+func Parse(text string, visit func(*yaml.Node) bool) []Problem {
 	var problems []Problem
+	values := 0
 	for _, part := range split(text) {
+		if len(problems) >= rules.MaxFindings {
+			break
+		}
 		if len(part.text) > MaxDocumentBytes {
 			problems = append(problems, Problem{Line: part.line, Message: fmt.Sprintf("the document is larger than %d MiB; split it with ---", MaxDocumentBytes>>20)})
 			continue
@@ -71,8 +77,12 @@ func Parse(text string, visit func(*yaml.Node)) []Problem {
 			}
 		}
 		for _, root := range roots {
-			shiftLines(root, part.line-1)
-			visit(root)
+			if values += shiftLines(root, part.line-1); values > MaxValues {
+				return append(problems, Problem{Line: root.Line, Message: fmt.Sprintf("the file holds more than %d keys and values; split it", MaxValues)})
+			}
+			if !visit(root) {
+				return problems
+			}
 		}
 	}
 	return problems
@@ -117,7 +127,7 @@ func parseYAML(text string) ([]*yaml.Node, error) {
 		text = before + "\n"
 	}
 	var roots []*yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewBufferString(text))
+	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -132,41 +142,12 @@ func parseYAML(text string) ([]*yaml.Node, error) {
 	}
 }
 
-func shiftLines(node *yaml.Node, by int) {
+// shiftLines returns the number of nodes that it moved.
+func shiftLines(node *yaml.Node, by int) int {
 	node.Line += by
+	count := 1
 	for _, child := range node.Content {
-		shiftLines(child, by)
+		count += shiftLines(child, by)
 	}
-}
-
-var (
-	yamlError     = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
-	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
-)
-
-func syntaxProblem(err error, in part) Problem {
-	reason, line := err.Error(), 1
-	if match := yamlError.FindStringSubmatch(reason); match != nil {
-		reason = match[2]
-		if number, err := strconv.Atoi(match[1]); err == nil {
-			line = number
-		}
-	}
-	lineOf := func(offset int) int { return 1 + strings.Count(in.text[:max(0, offset)], "\n") }
-	advice := "check the indentation and quotes here and on the lines that follow"
-	// The anchor's name is left out: it may be a password that starts with '*'.
-	if match := unknownAnchor.FindStringSubmatch(reason); match != nil {
-		line = lineOf(strings.Index(in.text, "*"+match[1]))
-		reason, advice = "an alias has no anchor above it in this document", "add the anchor, or put the value in quotes"
-	}
-	switch {
-	case strings.Contains(reason, "max depth"):
-		return Problem{Line: in.line + line - 1, Message: tooDeep}
-	case strings.Contains(reason, "control characters"):
-		line = lineOf(strings.IndexFunc(in.text, func(r rune) bool { return r < ' ' && r != '\n' && r != '\t' || r >= 0x7f && r < 0xa0 }))
-		advice = `remove it, or write it as an escape such as "\x1b"`
-	case strings.Contains(reason, "tab character"), strings.Contains(reason, "cannot start any token"):
-		advice = "indent with spaces, and put a value that starts with a symbol in quotes"
-	}
-	return Problem{Line: in.line + line - 1, Message: "this is not valid YAML: " + reason + "; " + advice}
+	return count
 }

@@ -32,22 +32,22 @@ type Place struct {
 	Items  []*Place
 }
 
-// Read calls visit with each document in a file, and returns the problems that made others unreadable.
-func Read(data []byte, visit func(Document)) []Problem {
+// Read calls visit with each document in a file until it returns false, and returns the problems that made others unreadable.
+func Read(data []byte, visit func(Document) bool) []Problem {
 	text, problem := Text(data)
 	if problem != nil {
 		return []Problem{*problem}
 	}
 	var refused []Problem
 	var expanded expansion
-	problems := Parse(text, func(root *yaml.Node) {
+	problems := Parse(text, func(root *yaml.Node) bool {
 		b := builder{expanded: &expanded}
 		value, place := b.build(root, nil, 0)
 		if b.fatal != nil {
 			refused = append(refused, *b.fatal)
-		} else {
-			visit(Document{Value: value, Place: place, Problems: b.problems})
+			return len(refused) < rules.MaxFindings
 		}
+		return visit(Document{Value: value, Place: place, Problems: b.problems})
 	})
 	return append(problems, refused...)
 }
