@@ -58,6 +58,8 @@ func precheck(ctx context.Context, account *aws.Account, s subject, image aws.Im
 type spread struct {
 	zones []string
 	grows bool
+	// pinned says that its user chose the zone.
+	pinned bool
 }
 
 func (v *preview) place(planned contract.PlannedMachine, s subject, zone string, arrives bool) {
@@ -69,23 +71,26 @@ func (v *preview) place(planned contract.PlannedMachine, s subject, zone string,
 	}
 	group := v.spreads[planned.Group]
 	group.zones, group.grows = append(group.zones, zone), group.grows || arrives
+	group.pinned = group.pinned || s.machine.Spec.FailureDomain != "" || s.namesSubnet()
 }
 
-// warnOfSingleZones is silent when other groups cover other zones, which is the way to spread workers.
+// warnOfSingleZones spares a pinned group when other groups cover other zones, which is the way to spread workers.
 func (v *preview) warnOfSingleZones() {
 	var all []string
 	for _, group := range v.spreads {
 		all = append(all, group.zones...)
 	}
-	if len(all) < 2 || all[0] == "" || len(slices.Compact(slices.Clone(all))) > 1 {
-		return
-	}
 	for _, name := range slices.Sorted(maps.Keys(v.spreads)) {
-		if v.spreads[name].grows {
+		group := v.spreads[name]
+		if group.grows && (inOneZone(all) || (!group.pinned && inOneZone(group.zones))) {
 			v.report.Warnings = append(v.report.Warnings, plan.Finding{
 				Object: name, Field: "spec.template.spec.failureDomain",
-				Message: fmt.Sprintf("all workers will be in the single zone %s, and fail with it; give each zone a group with its own failureDomain", all[0]),
+				Message: fmt.Sprintf("all its machines will be in a single zone, %s, and fail with it; give each zone a group with its own failureDomain", group.zones[0]),
 			})
 		}
 	}
+}
+
+func inOneZone(zones []string) bool {
+	return len(zones) > 1 && zones[0] != "" && len(slices.Compact(slices.Clone(zones))) == 1
 }

@@ -154,6 +154,8 @@ func (w work) keepUp(ctx context.Context, seen sighting) error {
 		w.pass.AgainAfter(slowPoll)
 	case pending != "" || (seen.alive() && seen.instance.State != aws.InstanceRunning && seen.instance.State != aws.InstanceStopped):
 		w.pass.Poll()
+	case w.isControlPlane() && w.isLeaving():
+		w.pass.AgainAfter(slowPoll) // no watch tells of the other members' health
 	case len(observed.groups.unmatched) > 0 || (seen.alive() && seen.instance.State == aws.InstanceStopped):
 		w.pass.AgainAfter(time.Duration(aws.Recent))
 	}

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -37,6 +39,8 @@ type subject struct {
 	machine *clusterv1.Machine
 	cluster *awsv1.AWSCluster
 	journal map[plan.Key]plan.Entry
+	// relieved says that this control-plane member is leaving, and that another one serves the API.
+	relieved bool
 }
 
 func (r reconciler) load(ctx context.Context, p *pass) (subject, *plan.Journal, error) {
@@ -48,8 +52,20 @@ func (r reconciler) load(ctx context.Context, p *pass) (subject, *plan.Journal, 
 	if s.machine, err = ownerMachine(ctx, r.env.Client, p.Object); err != nil {
 		return s, nil, err
 	}
+	if s.isControlPlane() && s.isLeaving() {
+		if s.relieved, err = hasServingMember(ctx, r.env, p.Object.Namespace, s.clusterName()); err != nil {
+			return s, nil, err
+		}
+	}
 	s.cluster, err = awsClusterOf(ctx, r.env, p.Object.Namespace, s.clusterName())
 	return s, journal, err
+}
+
+func hasServingMember(ctx context.Context, env guard.Env, namespace, clusterName string) (bool, error) {
+	machines, err := guard.List(ctx, env.Client, env.Client.Scheme(), &clusterv1.Machine{}, guard.Members(namespace, clusterName), client.UnsafeDisableDeepCopy)
+	return slices.ContainsFunc(machines, func(m *clusterv1.Machine) bool {
+		return m.DeletionTimestamp.IsZero() && guard.IsTrue(m, controlplanev1.KubeadmControlPlaneMachineAPIServerPodHealthyCondition)
+	}), err
 }
 
 func ownerMachine(ctx context.Context, store client.Reader, infra *awsv1.AWSMachine) (*clusterv1.Machine, error) {

@@ -36,10 +36,11 @@ func planUpkeep(s subject, seen observation) steps {
 		}))
 	}
 	for _, target := range s.targets() {
-		// A leaving member stops taking requests before its API server goes.
-		if registered := seen.registered[target.pool]; registered && s.isLeaving() {
+		// A leaving member stops taking requests before its API server goes. The
+		// last one stays in, because its replacement joins through it.
+		if registered := seen.registered[target.pool]; registered && s.relieved {
 			p.Add(target.deregister(instance.ID))
-		} else if !registered && !s.isLeaving() && instance.State == aws.InstanceRunning {
+		} else if !registered && !s.relieved && instance.State == aws.InstanceRunning {
 			p.Add(target.register(instance.ID))
 		}
 	}
