@@ -137,11 +137,14 @@ func TestAControlPlaneMovesOneMinorVersionAtATime(t *testing.T) {
 		{"v1.33.4", "v1.33.4", "v1.32.9", "cannot go back"},
 		{"v1.33.4", "v1.34.3", "v1.35.0", "upgrade to v1.34 first"},
 		{"v1.33.4", "v1.34.3", "v1.34.5", ""},
+		{"v1.33.4", "v1.34.3", "v1.33.4", ""},
+		{"v1.34.3", "v1.34.3", "v1.33.4", "cannot go back"},
 		{"", "v1.43.3", "v1.34.3", ""},
 	} {
 		t.Run(fmt.Sprint(tc.oldest, tc.from, tc.to), func(t *testing.T) {
 			old := objectIn[*controlplanev1.KubeadmControlPlane](t, shop)
-			old.Spec.Version, old.Status.Version, old.Status.Replicas = tc.from, tc.oldest, new(int32(min(3, len(tc.oldest))))
+			old.Spec.Version, old.Status.Version = tc.from, tc.oldest
+			old.Status.Initialization.ControlPlaneInitialized = new(tc.oldest != "")
 			plane := old.DeepCopy()
 			plane.Spec.Version = tc.to
 			wantError(t, manifest.Validate(plane, old), tc.want)

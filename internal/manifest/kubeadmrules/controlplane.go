@@ -66,17 +66,13 @@ func checkRollout(path *field.Path, rollout controlplanev1.KubeadmControlPlaneRo
 }
 
 func checkControlPlaneChange(plane, old *controlplanev1.KubeadmControlPlane, found *rules.Findings) {
-	// Until a machine exists nothing depends on these values, and a mistake in them must stay correctable.
-	if old.Status.Replicas != nil && *old.Status.Replicas == 0 && !ptr.Deref(old.Status.Initialization.ControlPlaneInitialized, false) {
+	// Until the first member runs nothing depends on these values, and a mistake in them must stay correctable.
+	if !ptr.Deref(old.Status.Initialization.ControlPlaneInitialized, false) {
 		return
 	}
+	// The status holds the oldest member's version: an upgrade can be taken back until it ends, and a second cannot overtake it.
 	if plane.Spec.Version != old.Spec.Version {
-		before := len(found.Errors)
-		found.Upgrade(versionPath, old.Spec.Version, plane.Spec.Version)
-		// The status holds the oldest member's version, so a second upgrade cannot overtake the first.
-		if len(found.Errors) == before {
-			found.Upgrade(versionPath, old.Status.Version, plane.Spec.Version)
-		}
+		found.Upgrade(versionPath, cmp.Or(old.Status.Version, old.Spec.Version), plane.Spec.Version)
 	}
 
 	const running = "the running members were set up with it; make a new Cluster"
