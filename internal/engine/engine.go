@@ -19,11 +19,13 @@ import (
 	"github.com/bulkhead/bulkhead/internal/controller/health"
 	"github.com/bulkhead/bulkhead/internal/controller/machine"
 	"github.com/bulkhead/bulkhead/internal/controller/machineset"
+	"github.com/bulkhead/bulkhead/internal/controller/topology"
 	"github.com/bulkhead/bulkhead/internal/engine/preview"
 	"github.com/bulkhead/bulkhead/internal/guard"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	awsprovider "github.com/bulkhead/bulkhead/internal/provider/aws"
 	"github.com/bulkhead/bulkhead/internal/sandbox"
+	"github.com/bulkhead/bulkhead/internal/template"
 	"github.com/bulkhead/bulkhead/internal/workload"
 )
 
@@ -75,7 +77,7 @@ func (c *Clouds) Controllers(env guard.Env) []guard.Controller {
 		machine.New(env, catalog, workloads),
 		bootstrap.New(env, workloads),
 		health.New(env, workloads),
-	}, addons.New(env, workloads))
+	}, addons.New(env, workloads), topology.New(env, catalog, template.NewRenderer()))
 	for _, provider := range c.providers() {
 		for _, controller := range provider.Controllers(env) {
 			controllers = append(controllers, c.stocking(env, controller))

@@ -78,7 +78,7 @@ type definition struct {
 var known = sync.OnceValue(func() *registry {
 	r := &registry{scheme: runtime.NewScheme(), byName: map[schema.GroupKind]*kind{}, byType: map[reflect.Type]*kind{}}
 	parts := slices.Concat(
-		corerules.Kinds(r), kubeadmrules.Kinds(r), capiversions.Kinds(), classrules.Kinds(),
+		corerules.Kinds(r), kubeadmrules.Kinds(r), capiversions.Kinds(), classrules.Kinds(), classrules.Relations(r),
 		awsrules.Kinds(), openstackrules.Kinds(), inventoryrules.Kinds(),
 	)
 	utilruntime.Must(coordinationv1.AddToScheme(r.scheme))
