@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	awscloud "github.com/bulkhead/bulkhead/internal/cloud/aws"
+	openstackcloud "github.com/bulkhead/bulkhead/internal/cloud/openstack"
 	"github.com/bulkhead/bulkhead/internal/contract"
 	"github.com/bulkhead/bulkhead/internal/controller/addons"
 	"github.com/bulkhead/bulkhead/internal/controller/bootstrap"
@@ -24,6 +25,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/guard"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	awsprovider "github.com/bulkhead/bulkhead/internal/provider/aws"
+	openstackprovider "github.com/bulkhead/bulkhead/internal/provider/openstack"
 	"github.com/bulkhead/bulkhead/internal/sandbox"
 	"github.com/bulkhead/bulkhead/internal/template"
 	"github.com/bulkhead/bulkhead/internal/workload"
@@ -31,29 +33,30 @@ import (
 
 // Catalog returns the kinds of every provider.
 func Catalog() contract.Catalog {
-	return contract.Catalog{Scheme: manifest.Scheme(), Providers: []contract.Kinds{awsprovider.Kinds()}}
+	return contract.Catalog{Scheme: manifest.Scheme(), Providers: []contract.Kinds{awsprovider.Kinds(), openstackprovider.Kinds()}}
 }
 
 // Clouds is one process's connections to everything outside the store, with their caches and budgets.
 type Clouds struct {
-	AWS  *awscloud.Connector
-	dial workload.Dialer
+	AWS       *awscloud.Connector
+	OpenStack *openstackcloud.Connector
+	dial      workload.Dialer
 	// Stock, if set, is shown each of the providers' objects before the cloud hears of it.
 	Stock func(...client.Object)
 }
 
 // RealClouds finds credentials and endpoints in the standard places.
 func RealClouds() *Clouds {
-	return &Clouds{AWS: awscloud.NewConnector(nil)}
+	return &Clouds{AWS: awscloud.NewConnector(nil), OpenStack: openstackcloud.NewConnector(nil)}
 }
 
 // SimulatedClouds connects the same clients to a sandbox.
 func SimulatedClouds(s *sandbox.Sandbox) *Clouds {
-	return &Clouds{AWS: awscloud.NewConnector(s.AWS.Config), dial: s.Nodes.Dial, Stock: s.Stock}
+	return &Clouds{AWS: awscloud.NewConnector(s.AWS.Config), OpenStack: openstackcloud.NewConnector(s.OpenStack), dial: s.Nodes.Dial, Stock: s.Stock}
 }
 
 func (c *Clouds) providers() []contract.Provider {
-	return []contract.Provider{awsprovider.New(c.AWS)}
+	return []contract.Provider{awsprovider.New(c.AWS), openstackprovider.New(c.OpenStack)}
 }
 
 // OfflinePlanner returns a planner for questions that need no cloud.

@@ -14,29 +14,32 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/sandbox/awssim"
 	"github.com/bulkhead/bulkhead/internal/sandbox/nodesim"
+	"github.com/bulkhead/bulkhead/internal/sandbox/openstacksim"
 	"github.com/bulkhead/bulkhead/internal/sandbox/sim"
 )
 
 // Sandbox is one simulated world.
 type Sandbox struct {
-	AWS   *awssim.Cloud
-	Nodes *nodesim.Nodes
+	AWS       *awssim.Cloud
+	OpenStack *openstacksim.Cloud
+	Nodes     *nodesim.Nodes
 }
 
 // New returns an empty sandbox.
 func New() *Sandbox {
-	s := &Sandbox{AWS: awssim.New()}
-	s.Nodes = nodesim.New(s.AWS)
+	s := &Sandbox{AWS: awssim.New(), OpenStack: openstacksim.New()}
+	s.Nodes = nodesim.New(s.AWS, s.OpenStack)
 	return s
 }
 
 // Stock supplies the images, key pairs, networks and the like that the objects name.
 func (s *Sandbox) Stock(objects ...client.Object) {
 	s.AWS.Stock(objects...)
+	s.OpenStack.Stock(objects...)
 }
 
 func (s *Sandbox) files() map[string]sim.Persistent {
-	return map[string]sim.Persistent{"aws.json": s.AWS, "nodes.json": s.Nodes}
+	return map[string]sim.Persistent{"aws.json": s.AWS, "openstack.json": s.OpenStack, "nodes.json": s.Nodes}
 }
 
 // Load restores whatever state was saved in a folder.

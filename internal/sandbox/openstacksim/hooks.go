@@ -39,6 +39,7 @@ type faults struct {
 	hidden                     map[string]bool
 	absent                     []string
 	noValidHost, balancersFail bool
+	stockClosed                bool
 }
 
 func (c *Cloud) judge(call Call) Verdict {
@@ -77,6 +78,9 @@ func (c *Cloud) SetNoValidHost(on bool) { c.read(func() { c.faults.noValidHost =
 
 // SetBalancersFail makes new load balancers end in ERROR.
 func (c *Cloud) SetBalancersFail(on bool) { c.read(func() { c.faults.balancersFail = on }) }
+
+// CloseStock makes Stock do nothing from now on, so that a manifest can name what the cloud lacks.
+func (c *Cloud) CloseStock() { c.read(func() { c.faults.stockClosed = true }) }
 
 // ExpireTokens makes every token issued so far invalid.
 func (c *Cloud) ExpireTokens() { c.read(func() { c.faults.epoch++ }) }

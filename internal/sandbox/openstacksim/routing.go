@@ -1,7 +1,6 @@
 package openstacksim
 
 import (
-	"cmp"
 	"net/http"
 	"net/netip"
 	"slices"
@@ -26,7 +25,9 @@ func (c *Cloud) connectGateway(fields Item) *refusal {
 		gateway.set("external_fixed_ips", []Item{{}})
 	}
 	for _, ip := range gateway.Children("external_fixed_ips") {
-		ip["ip_address"] = cmp.Or(ip.Text("ip_address"), c.freeExternalAddress())
+		if ip["ip_address"] == nil {
+			ip["ip_address"] = c.freeExternalAddress()
+		}
 	}
 	return nil
 }

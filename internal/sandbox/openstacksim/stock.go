@@ -20,30 +20,42 @@ import (
 // Stock adds whatever the objects name and the cloud lacks: regions, zones, flavors, images, key pairs,
 // networks and so on. A second call with the same objects changes nothing.
 func (c *Cloud) Stock(objects ...client.Object) {
-	c.write(func() {
-		for _, obj := range objects {
-			if cluster, ok := obj.(*infrav1.OpenStackCluster); ok {
-				c.stockCluster(&cluster.Spec)
-			}
-		}
-		// Machines come second, since their ports may name a cluster's network.
-		for _, obj := range objects {
-			switch obj := obj.(type) {
-			case *corev1.Secret:
-				c.stockRegions(cmp.Or(obj.StringData["clouds.yaml"], string(obj.Data["clouds.yaml"])))
-			case *infrav1.OpenStackMachine:
-				c.stockServer(&obj.Spec)
-			case *infrav1.OpenStackMachineTemplate:
-				c.stockServer(&obj.Spec.Template.Spec)
-			case *clusterv1.Machine:
-				c.stockZones(obj.Spec.InfrastructureRef, obj.Spec.FailureDomain)
-			case *clusterv1.MachineSet:
-				c.stockZones(obj.Spec.Template.Spec.InfrastructureRef, obj.Spec.Template.Spec.FailureDomain)
-			case *clusterv1.MachineDeployment:
-				c.stockZones(obj.Spec.Template.Spec.InfrastructureRef, obj.Spec.Template.Spec.FailureDomain)
-			}
+	grew := false
+	c.read(func() {
+		extent := func() string { return fmt.Sprint(c.state.Serial, c.state.Zones, c.state.Regions) }
+		if before := extent(); !c.faults.stockClosed {
+			c.stockAll(objects)
+			grew = extent() != before
 		}
 	})
+	if grew {
+		c.write(func() {})
+	}
+}
+
+func (c *Cloud) stockAll(objects []client.Object) {
+	for _, obj := range objects {
+		if cluster, ok := obj.(*infrav1.OpenStackCluster); ok {
+			c.stockCluster(&cluster.Spec)
+		}
+	}
+	// Machines come second, since their ports may name a cluster's network.
+	for _, obj := range objects {
+		switch obj := obj.(type) {
+		case *corev1.Secret:
+			c.stockRegions(cmp.Or(obj.StringData["clouds.yaml"], string(obj.Data["clouds.yaml"])))
+		case *infrav1.OpenStackMachine:
+			c.stockServer(&obj.Spec)
+		case *infrav1.OpenStackMachineTemplate:
+			c.stockServer(&obj.Spec.Template.Spec)
+		case *clusterv1.Machine:
+			c.stockZones(obj.Spec.InfrastructureRef, obj.Spec.FailureDomain)
+		case *clusterv1.MachineSet:
+			c.stockZones(obj.Spec.Template.Spec.InfrastructureRef, obj.Spec.Template.Spec.FailureDomain)
+		case *clusterv1.MachineDeployment:
+			c.stockZones(obj.Spec.Template.Spec.InfrastructureRef, obj.Spec.Template.Spec.FailureDomain)
+		}
+	}
 }
 
 func (c *Cloud) stockRegions(cloudsYAML string) {
@@ -102,8 +114,9 @@ func (c *Cloud) stockCluster(spec *infrav1.ClusterSpec) {
 
 	router := func() Item {
 		ref := ptr.Deref(spec.Router, infrav1.Reference{Filter: infrav1.Filter{Name: "sandbox-" + external.ID()}})
-		gateway := Item{"network_id": external.ID(), "external_fixed_ips": []Item{{"ip_address": c.freeExternalAddress()}}}
-		return c.stock("routers", wantedBy(ref.ID, ref.Filter), Item{"external_gateway_info": gateway})
+		router := c.stock("routers", wantedBy(ref.ID, ref.Filter), Item{"external_gateway_info": Item{"network_id": external.ID()}})
+		c.connectGateway(router)
+		return router
 	}
 	if spec.Router != nil {
 		router()
