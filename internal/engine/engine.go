@@ -42,7 +42,7 @@ type Clouds struct {
 	OpenStack *openstackcloud.Connector
 	dial      workload.Dialer
 	// Stock, if set, is shown each of the providers' objects before the cloud hears of it.
-	Stock func(...client.Object)
+	Stock func(context.Context, client.Reader, ...client.Object)
 }
 
 // RealClouds finds credentials and endpoints in the standard places.
@@ -52,7 +52,7 @@ func RealClouds() *Clouds {
 
 // SimulatedClouds connects the same clients to a sandbox.
 func SimulatedClouds(s *sandbox.Sandbox) *Clouds {
-	return &Clouds{AWS: awscloud.NewConnector(s.AWS.Config), OpenStack: openstackcloud.NewConnector(s.OpenStack), dial: s.Nodes.Dial, Stock: s.Stock}
+	return &Clouds{AWS: awscloud.NewConnector(s.AWS.Config), OpenStack: openstackcloud.NewConnector(s.OpenStack), dial: s.Nodes.Dial, Stock: s.StockFrom}
 }
 
 func (c *Clouds) providers() []contract.Provider {
@@ -98,7 +98,7 @@ func (c *Clouds) stocking(env guard.Env, controller guard.Controller) guard.Cont
 	controller.Reconcile = func(ctx context.Context, key types.NamespacedName) time.Duration {
 		obj, _ := controller.Kind.DeepCopyObject().(client.Object)
 		if env.Client.Get(ctx, key, obj) == nil && obj.GetDeletionTimestamp().IsZero() {
-			c.Stock(obj)
+			c.Stock(ctx, env.Client, obj)
 		}
 		return reconcile(ctx, key)
 	}

@@ -57,7 +57,7 @@ type Planner struct {
 	Catalog   contract.Catalog
 	Providers []contract.Provider
 	// Prepare, if set, is shown each cluster's future objects before its cloud is read.
-	Prepare func(objects ...client.Object)
+	Prepare func(ctx context.Context, store client.Reader, objects ...client.Object)
 }
 
 // Preview reads the cloud and writes nothing. What goes wrong for one cluster is a problem in its plan alone.
@@ -143,10 +143,10 @@ func (p Planner) previewCluster(ctx context.Context, future *manifest.Set, clust
 		objects := []client.Object{view.Infrastructure}
 		for _, machine := range forecast.Machines {
 			if machine.Infrastructure != nil {
-				objects = append(objects, machine.Infrastructure)
+				objects = append(objects, machine.Infrastructure, machine.Machine)
 			}
 		}
-		p.Prepare(objects...)
+		p.Prepare(ctx, future, objects...)
 	}
 	i := slices.IndexFunc(p.Providers, func(provider contract.Provider) bool {
 		return provider.Kinds().Cluster.Kind == cluster.Spec.InfrastructureRef.Kind
