@@ -90,7 +90,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}{
 		{"Work on manifests, offline:", []*cobra.Command{a.generateCommand(), a.validateCommand(), a.renderCommand()}},
 		{"Change clusters:", []*cobra.Command{a.setupCommand(), a.planCommand(), a.applyCommand(), a.scaleCommand(), a.rolloutCommand(), a.deleteCommand(), a.serveCommand()}},
-		{"Look at clusters:", []*cobra.Command{a.getCommand(), a.describeCommand()}},
+		{"Look at clusters:", []*cobra.Command{a.getCommand(), a.describeCommand(), a.inventoryCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {
