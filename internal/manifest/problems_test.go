@@ -82,6 +82,8 @@ func TestEachMistakeIsReportedOnceWhereItWasWritten(t *testing.T) {
 		"secret not in base64":     {"stringData:\n  key: hunter2", "data:\n  key: hunter2!", "", "data.key", "is not base64"},
 		"redacted secret":          {"hunter2", manifest.Redacted, "", "stringData.key", "--show-secrets"},
 		"stray indentation":        {"    timeout: 300s", "    timeout: \"300s\"\n typo: a", "", "", "check the indentation"},
+		"Markdown fence":           {"timeout: 300s", "timeout: 300s\n```", "", "", "remove the Markdown fence"},
+		"non-breaking space":       {"maxUnhealthy: 40%", "maxUnhealthy:\u00a040%", "", "", "non-breaking spaces"},
 		"tab":                      {"  maxUnhealthy: 40%", "\tmaxUnhealthy: 40%", "", "", "indent with spaces"},
 		"missing separator":        {"timeout: 300s\n---\napiVersion: addons", "timeout: 300s\napiVersion: addons", "", "apiVersion", "put --- between two objects"},
 	} {

@@ -30,6 +30,10 @@ func syntaxProblem(err error, in part) Problem {
 	switch {
 	case strings.Contains(reason, "max depth"):
 		return Problem{Line: in.line + line - 1, Message: tooDeep}
+	case strings.HasPrefix(in.text, "```"), strings.Contains(in.text, "\n```"):
+		line, advice = lineOf(strings.Index("\n"+in.text, "\n```")), "remove the Markdown fence"
+	case strings.Contains(in.text, ":\u00a0"), strings.Contains(in.text, "\n\u00a0"):
+		line, advice = lineOf(strings.Index(in.text, "\u00a0")), "replace the non-breaking spaces, which web pages use, with plain ones"
 	case reason == "did not find expected key", reason == "did not find expected '-' indicator":
 		line, advice = firstBadLine(in.text, reason, line), "check the indentation and quotes"
 	case strings.Contains(reason, "control characters"):
