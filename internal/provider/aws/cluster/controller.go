@@ -126,7 +126,7 @@ func (r reconciler) rest(ctx context.Context, p *pass, o observer, design planne
 	c.Status.Ready = true
 	guard.SetCondition(c, clusterv1.ReadyCondition, true, clusterv1.ReadyReason, "")
 	p.AgainAfter(r.env.Resync)
-	if time.Until(design.Record.DoubtEnds())+time.Duration(aws.Recent) > 0 {
+	if design.Record.ExpectsTwins(time.Now().Add(-time.Duration(aws.Recent))) {
 		p.AgainAfter(time.Duration(aws.Recent))
 	}
 	return nil

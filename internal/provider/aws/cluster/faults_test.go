@@ -175,7 +175,7 @@ func TestAFailedNATGatewayIsReportedAndReplacedOnItsAddress(t *testing.T) {
 			return nil
 		})
 		c := r.submit("c", oneZone)
-		r.awaitTrouble(c, guard.Retrying, "Subnet has insufficient free addresses")
+		r.awaitTrouble(c, guard.Stalled, "Subnet has insufficient free addresses")
 		r.awaitReady(c)
 		equal(r, "gateways and addresses", fmt.Sprint(len(r.cloud.NATGateways()), len(r.cloud.Addresses())), "1 1")
 		r.destroyAll(c)
@@ -220,7 +220,8 @@ func TestAFleetStaysUnderTheLimitsAndRestsOnAFewSharedReads(t *testing.T) {
 		})
 		return reads
 	}
-	if one, twenty := restingReads(1), restingReads(20); twenty != one || one > 15 {
+	// Twenty clusters' route tables fill a second page.
+	if one, twenty := restingReads(1), restingReads(20); twenty > one+1 || one > 15 {
 		t.Errorf("a restart takes %d reads for one cluster and %d for twenty, want the same few", one, twenty)
 	}
 }

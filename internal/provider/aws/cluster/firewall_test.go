@@ -132,6 +132,7 @@ func TestAnOverrideIsUsedButNeverChanged(t *testing.T) {
 		contains(r, "control-plane rules", r.rules("c-controlplane"), "tcp 6443-6443 theirs: Kubernetes API", true)
 		contains(r, "groups", each(r.cloud.SecurityGroups(), func(g awssim.SecurityGroup) string { return g.Name }), "c-node", false)
 
+		r.cloud.FailAlways("DeleteVpc", "DependencyViolation") // the simulator would drop the group with the VPC
 		r.Remove(c)
 		r.awaitTrouble(c, guard.Stalled, id)
 		equal(r, "the lent group", r.group("theirs"), before)

@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -64,7 +66,9 @@ func publishEndpoint(c *awsv1.AWSCluster, cluster *clusterv1.Cluster) error {
 	}
 	endpoint.Host = cmp.Or(endpoint.Host, host)
 	endpoint.Port = cmp.Or(endpoint.Port, cluster.Spec.ClusterNetwork.APIServerPort, 6443)
-	if ofBalancer := strings.Contains(endpoint.Host, ".elb.") && strings.Contains(endpoint.Host, ".amazonaws."); ofBalancer && !strings.EqualFold(endpoint.Host, host) {
+	// Any other host is the user's own name for the balancer.
+	ofBalancer := strings.Contains(endpoint.Host, ".elb.") && strings.Contains(endpoint.Host, c.Status.Network.APIServerELB.Name+"-")
+	if ofBalancer && !strings.EqualFold(endpoint.Host, host) {
 		return fault.Invalid(field.NewPath("spec", "controlPlaneEndpoint", "host"),
 			"%s is not the cluster's load balancer, which is %s. AWS never reuses the name of a deleted balancer; create the cluster again, without this field", endpoint.Host, host)
 	}
@@ -75,9 +79,9 @@ func setNotReady(c *awsv1.AWSCluster, reason, message string) {
 	guard.SetCondition(c, clusterv1.ReadyCondition, false, reason, message)
 }
 
-// showFailure shows an error in the Ready condition too, and returns it. Losing a race with another writer is no failure.
+// showFailure shows an error in the Ready condition too, and returns it. Being stopped, or losing a race to write, is no failure.
 func showFailure(c *awsv1.AWSCluster, err error) error {
-	if err != nil && !apierrors.IsConflict(err) {
+	if err != nil && !apierrors.IsConflict(err) && !errors.Is(err, context.Canceled) {
 		setNotReady(c, "Failed", strings.ReplaceAll(err.Error(), "\n", "; "))
 	}
 	return err

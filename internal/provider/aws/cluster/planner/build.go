@@ -10,6 +10,7 @@ import (
 
 	awsv1 "github.com/bulkhead/bulkhead/api/aws/v1beta2"
 	"github.com/bulkhead/bulkhead/internal/cloud/aws"
+	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/plan"
 )
 
@@ -186,7 +187,7 @@ func (b *builder) replace(w wish, have aws.Resource) {
 	} else if have.Phase == aws.Failed {
 		reason.From = "failed"
 		hold.Run = func(context.Context, *aws.Account, plan.Inputs) (plan.Outcome, error) {
-			return plan.Outcome{}, fmt.Errorf("%s failed: %s", have.ID, have.Failure)
+			return plan.Outcome{}, fault.Permanentf("%s failed, and another will be tried: %s", have.ID, have.Failure)
 		}
 	}
 	hold.Diff = []plan.Change{reason}

@@ -21,8 +21,14 @@ type Record struct {
 	// Settings holds a digest of each setting that has been made and
 	// that AWS shows only to one call for each resource.
 	Settings map[plan.Key]string `json:"settings,omitempty"`
-	// Doubts holds the time of each unanswered create that was tried again, and so may have left a twin.
-	Doubts map[plan.Key]time.Time `json:"doubts,omitempty"`
+	// Doubts outlive the journal's entry, which the second attempt settles.
+	Doubts []Doubt `json:"doubts,omitempty"`
+}
+
+// Doubt is an unanswered create that was tried again, and so may have left a twin.
+type Doubt struct {
+	Key plan.Key  `json:"key"`
+	At  time.Time `json:"at"`
 }
 
 const everyResource plan.Key = "*"
@@ -32,28 +38,27 @@ func digest(id, setting string) string {
 	return hex.EncodeToString(sum[:6])
 }
 
-// doubts adds to the record's the creates that the plan may be about to repeat.
-func doubts(s Situation, p Plan) map[plan.Key]time.Time {
-	all := map[plan.Key]time.Time{}
-	maps.Copy(all, s.Record.Doubts)
-	for key, entry := range s.Journal {
-		// The margin covers the time between planning and calling.
-		if entry.ID == "" && p.Known[key] == "" && s.Now.Sub(entry.At) > plan.Patience/2 && s.Now.Sub(entry.At) < plan.MaxReadLag {
-			all[key] = entry.At
+// doubts returns the record's, with the creates that the plan may repeat, and without those that were found instead.
+func doubts(s Situation, p Plan) []Doubt {
+	all := slices.DeleteFunc(slices.Clone(s.Record.Doubts), func(d Doubt) bool {
+		entry := s.Journal[d.Key]
+		found := entry.At.Equal(d.At) && (entry.ID != "" || p.Known[d.Key] != "")
+		// Old ones go only along with other changes, so that nothing is written at rest.
+		return found || (len(p.Steps) > 0 && s.Now.Sub(d.At) > 2*plan.MaxReadLag)
+	})
+	for _, key := range slices.Sorted(maps.Keys(s.Journal)) {
+		entry := s.Journal[key]
+		noted := slices.ContainsFunc(all, func(d Doubt) bool { return d.Key == key && d.At.Equal(entry.At) })
+		if entry.ID == "" && p.Known[key] == "" && s.Now.Sub(entry.At) < plan.MaxReadLag && !noted {
+			all = append(all, Doubt{Key: key, At: entry.At})
 		}
 	}
 	return all
 }
 
-// DoubtEnds returns when the last twin must have become visible.
-func (r Record) DoubtEnds() time.Time {
-	var last time.Time
-	for _, at := range r.Doubts {
-		if at.After(last) {
-			last = at
-		}
-	}
-	return last.Add(plan.MaxReadLag)
+// ExpectsTwins reports whether a twin may have come into sight since a read at the given time.
+func (r Record) ExpectsTwins(lastRead time.Time) bool {
+	return slices.ContainsFunc(r.Doubts, func(d Doubt) bool { return lastRead.Sub(d.At) < plan.MaxReadLag })
 }
 
 func union(a, b map[plan.Key][]string) map[plan.Key][]string {

@@ -36,7 +36,9 @@ func Teardown(s Situation) Plan {
 // unanswered waits for the result of each create that may have happened and is not seen.
 func unanswered(s Situation, held holdings) []step {
 	calls := map[plan.Key]time.Time{}
-	maps.Copy(calls, s.Record.Doubts)
+	for _, doubt := range s.Record.Doubts {
+		calls[doubt.Key] = doubt.At
+	}
 	for key, entry := range s.Journal {
 		if _, seen := held.of(key); entry.ID == "" && !seen {
 			calls[key] = entry.At
@@ -59,7 +61,8 @@ func serviceResources(s Situation, held holdings) []doomed {
 	if !managed {
 		vpc.ID = s.Spec.Network.VPC.ID
 	}
-	if vpc.ID == "" || (!managed && !s.Provisioned) {
+	mayHaveRun := s.Provisioned || s.Spec.ControlPlaneEndpoint.Host != ""
+	if vpc.ID == "" || (!managed && !mayHaveRun) {
 		return nil
 	}
 	lent := slices.AppendSeq(slices.Clone(balancerSpec(s.Spec).AdditionalSecurityGroups), maps.Values(s.Spec.Network.SecurityGroupOverrides))
