@@ -50,6 +50,9 @@ func (c *Cloud) serveCollection(kind collection, r request) (Item, *refusal) {
 		case http.MethodGet:
 			return c.list(kind, r, c.where(r.kind, func(item Item) bool { return c.visible(r.kind, item) && !c.faults.hidden[r.kind] }))
 		case http.MethodPost:
+			if batch := r.body.Children("security_group_rules"); batch != nil {
+				return c.createRules(batch, r)
+			}
 			return c.create(kind, r)
 		}
 	}

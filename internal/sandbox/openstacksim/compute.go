@@ -3,7 +3,6 @@ package openstacksim
 import (
 	"cmp"
 	"fmt"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,7 +20,7 @@ func computeKinds() map[string]collection {
 		"images":           {service: "image", many: "images"},
 		"flavors":          {service: "compute", one: "flavor", many: "flavors"},
 		"os-keypairs":      {service: "compute", one: "keypair", many: "keypairs"},
-		"os-server-groups": {service: "compute", one: "server_group", many: "server_groups"},
+		"os-server-groups": {service: "compute", one: "server_group", many: "server_groups", creatable: "name policy policies", create: (*Cloud).createServerGroup},
 		"types":            {service: "volumev3", one: "volume_type", many: "volume_types"},
 		"servers": {
 			service: "compute", one: "server", many: "servers", updatable: "name description",
@@ -50,6 +49,26 @@ func computeKinds() map[string]collection {
 	}
 }
 
+// microversion returns the minor version of Nova's API that a request asks for.
+func (r request) microversion() int {
+	minor := 1
+	// Without the header, Nova speaks 2.1.
+	_, _ = fmt.Sscanf(r.header.Get("OpenStack-API-Version"), "compute 2.%d", &minor)
+	return minor
+}
+
+func (c *Cloud) createServerGroup(fields Item, r request) (Item, *refusal) {
+	name := "policies"
+	if r.microversion() >= 64 {
+		name = "policy"
+	}
+	policy := strings.Trim(fields.Text(name), "[]")
+	if fields.unknownField("name "+name) != "" || policy == "" || (strings.HasPrefix(policy, "soft-") && r.microversion() < 15) {
+		return nil, badRequest("Invalid input for field/attribute server_group.")
+	}
+	return c.add("os-server-groups", fields), nil
+}
+
 var novaMetadataKey = regexp.MustCompile(`^[a-zA-Z0-9_:. -]{1,255}$`)
 
 func checkServerTags(tags []string) *refusal {
@@ -73,9 +92,6 @@ func tagServer(_ *Cloud, server Item, r request) (Item, *refusal) {
 }
 
 func (c *Cloud) checkServer(fields Item, r request) *refusal {
-	minor := 1
-	// Without the header, Nova speaks 2.1.
-	_, _ = fmt.Sscanf(r.header.Get("OpenStack-API-Version"), "compute 2.%d", &minor)
 	for key := range fields.Child("metadata") {
 		if !novaMetadataKey.MatchString(key) {
 			return badRequest("Invalid input for field/attribute metadata. '%s' does not match any of the regexes.", key)
@@ -83,9 +99,7 @@ func (c *Cloud) checkServer(fields Item, r request) *refusal {
 	}
 	boots := slices.ContainsFunc(fields.Children("block_device_mapping_v2"), func(disk Item) bool { return disk.Text("boot_index") == "0" })
 	switch zone, _, _ := strings.Cut(fields.Text("availability_zone"), ":"); {
-	case minor > 93:
-		return refuse(http.StatusNotAcceptable, "", "Version 2.%d is not supported by the API. Minimum is 2.1 and maximum is 2.93.", minor)
-	case minor < 52 && fields["tags"] != nil:
+	case r.microversion() < 52 && fields["tags"] != nil:
 		return badRequest("Additional properties are not allowed ('tags' was unexpected)")
 	case len(fields.Text("user_data")) > 65535:
 		return badRequest("Invalid input for field/attribute user_data. Value: %s is too long", fields.Text("user_data"))

@@ -65,6 +65,25 @@ func (c *Cloud) createRule(rule Item, _ request) (Item, *refusal) {
 	return c.add("security-group-rules", rule), nil
 }
 
+// createRules makes all of a batch, or none.
+func (c *Cloud) createRules(batch []Item, r request) (Item, *refusal) {
+	var made []Item
+	for _, fields := range batch {
+		if fields["security_group_id"] != batch[0]["security_group_id"] {
+			return nil, badRequest("Only allowed to update rules for one security profile at a time")
+		}
+	}
+	for _, fields := range batch {
+		rule, refused := c.createRule(fields, r)
+		if refused != nil {
+			c.drop("security-group-rules", made...)
+			return nil, refused
+		}
+		made = append(made, rule)
+	}
+	return Item{"security_group_rules": made}, nil
+}
+
 func ruleIdentity(rule Item) [7]string {
 	numbers := map[string]string{"icmp": "1", "ipip": "4", "tcp": "6", "udp": "17"}
 	prefix := rule.Text("remote_ip_prefix")

@@ -140,6 +140,9 @@ func (c *Cloud) serve(r request, reply *http.Response) (Item, *refusal) {
 	if _, err := fmt.Sscanf(r.header.Get("X-Auth-Token"), "sandbox-%d-%d", &epoch, &issued); err != nil || epoch != c.faults.epoch || time.Since(time.Unix(issued, 0)) > tokenLife {
 		return nil, refuse(http.StatusUnauthorized, "Unauthorized", "The request you have made requires authentication.")
 	}
+	if r.microversion() > 93 {
+		return nil, refuse(http.StatusNotAcceptable, "", "Version 2.%d is not supported by the API. Minimum is 2.1 and maximum is 2.93.", r.microversion())
+	}
 	if r.kind == "os-availability-zone" {
 		var zones []Item
 		for _, zone := range c.state.Zones {
