@@ -20,6 +20,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/guard"
 	"github.com/bulkhead/bulkhead/internal/guard/guardtest"
 	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/provider/aws"
 )
 
 // fixture is a group with its templates, in a store that no controller watches.
@@ -142,6 +143,7 @@ func TestARecordOfTheFirstFormatRollsNothing(t *testing.T) {
 		`"joinConfiguration.nodeRegistration.taints":"43f5c132d9aae3a3","joinConfiguration.skipPhases":"f092c3fb8370faba","mounts":"715fb52bbde6912d",` +
 		`"ntp.enabled":"694c3bb8af83131e","ntp.servers":"9b1a18e9d4f63977","preKubeadmCommands":"7a4966053dab4576","users":"0efabeb094cab4b4","verbosity":"6111b42b447ff7f1"}}`
 	run(t, func(f *fixture) {
+		f.kinds = aws.Kinds()
 		f.group.Template.Spec.FailureDomain = "us-east-1a"
 		f.setTemplates(`{instanceType: t3.large, ami: {id: ami-1}, sshKeyName: "", rootVolume: {size: 50}, additionalTags: {team: a}}`, `{
 			format: cloud-config, verbosity: 2, preKubeadmCommands: ["echo <hunter2> && true"], ntp: {enabled: true, servers: [a, b]},

@@ -38,11 +38,12 @@ type checkPass = guard.Pass[*clusterv1.MachineHealthCheck]
 type reconciler struct {
 	env       guard.Env
 	workloads *workload.Clusters
+	started   time.Time
 }
 
 // New returns the MachineHealthCheck controller.
 func New(env guard.Env, workloads *workload.Clusters) guard.Controller {
-	r, empty := &reconciler{env: env, workloads: workloads}, &clusterv1.MachineHealthCheck{}
+	r, empty := &reconciler{env: env, workloads: workloads, started: time.Now()}, &clusterv1.MachineHealthCheck{}
 	return guard.Wrap(env, empty, guard.Reconciler[*clusterv1.MachineHealthCheck]{
 		Name: "health", Finalizer: finalizer, IgnoreStatus: true, Reconcile: r.reconcile, Finalize: r.finalize,
 		Watches: []guard.Watch{guard.On(&clusterv1.Machine{}, func(ctx context.Context, machine *clusterv1.Machine) []types.NamespacedName {
@@ -87,6 +88,9 @@ func (r *reconciler) reconcile(ctx context.Context, pass *checkPass) error {
 		check.Status.RemediationsAllowed = new(int32(0))
 		return err
 	}
+	if e.nodes != nil && !isInitialized(pass.Cluster) {
+		targets = census.Where(targets, census.IsControlPlane) // Workers have nothing to join yet.
+	}
 	return r.judgeAll(ctx, pass, targets, e)
 }
 
@@ -96,33 +100,38 @@ func (r *reconciler) gather(ctx context.Context, pass *checkPass) (e evidence, o
 	if !cluster.Spec.ControlPlaneRef.IsDefined() {
 		return evidence{now: time.Now()}, true, nil
 	}
-	if !ptr.Deref(cluster.Status.Initialization.ControlPlaneInitialized, false) {
-		guard.SetCondition(pass.Object, allowedCondition, false, clusterv1.WaitingForControlPlaneInitializedReason, "waiting for the control plane to be initialized")
-		return e, false, nil
-	}
 	pass.AgainAfter(interval)
 	var nodes []corev1.Node
 	connection, err := r.workloads.For(ctx, cluster)
 	if err == nil {
 		nodes, err = connection.Nodes(ctx)
 	}
-	if workload.IsUnreachable(err) {
+	since := census.Condition(cluster, clusterv1.ClusterRemoteConnectionProbeCondition)
+	switch {
+	case workload.IsUnreachable(err) && !isInitialized(cluster):
+		// This is no outage: the API server is silent because the first machine has not come up.
+		since = census.Condition(cluster, clusterv1.InfrastructureReadyCondition)
+	case workload.IsUnreachable(err):
 		guard.SetCondition(pass.Object, allowedCondition, false, clusterv1.ConnectionDownReason, "the cluster's API server cannot be reached, so no machine is judged")
 		return e, false, nil
-	} else if err != nil {
+	case err != nil:
 		return e, false, fmt.Errorf("read the cluster's Nodes: %w", err)
 	}
-	e = evidence{nodes: map[string]*corev1.Node{}, now: time.Now()}
+	now := time.Now()
+	e = evidence{nodes: map[string]*corev1.Node{}, joinableSince: now, runningSince: r.started, now: now}
+	if since.Status == metav1.ConditionTrue {
+		e.joinableSince = since.LastTransitionTime.Time
+	}
 	for i := range nodes {
 		if id := nodes[i].Spec.ProviderID; id != "" {
 			e.nodes[id] = &nodes[i]
 		}
 	}
-	e.joinableSince = e.now
-	if probe := census.Condition(cluster, clusterv1.ClusterRemoteConnectionProbeCondition); probe.Status == metav1.ConditionTrue {
-		e.joinableSince = probe.LastTransitionTime.Time
-	}
 	return e, true, nil
+}
+
+func isInitialized(cluster *clusterv1.Cluster) bool {
+	return ptr.Deref(cluster.Status.Initialization.ControlPlaneInitialized, false)
 }
 
 func (r *reconciler) judgeAll(ctx context.Context, pass *checkPass, targets []*clusterv1.Machine, e evidence) error {

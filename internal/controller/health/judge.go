@@ -32,9 +32,11 @@ func (v verdict) isHealthy() bool   { return !v.isUnhealthy() && !v.doubtful }
 type evidence struct {
 	// nodes are by provider id. The map is nil for a cluster with no control plane, where machines have none.
 	nodes map[string]*corev1.Node
-	// joinableSince is when the API server last began to answer.
+	// joinableSince is when the API server last began to answer, or before it ever has, when its endpoint was ready.
 	joinableSince time.Time
-	now           time.Time
+	// runningSince is when this process started. A machine's launch may have been waiting for that.
+	runningSince time.Time
+	now          time.Time
 }
 
 func judge(checks clusterv1.MachineHealthCheckChecks, machine *clusterv1.Machine, e evidence) verdict {
@@ -77,6 +79,10 @@ func judge(checks clusterv1.MachineHealthCheckChecks, machine *clusterv1.Machine
 		return v
 	}
 	for _, rule := range checks.UnhealthyMachineConditions {
+		// A Node that has yet to join is judged by the start-up timeout alone.
+		if node == nil && (rule.Type == clusterv1.MachineNodeReadyCondition || rule.Type == clusterv1.MachineNodeHealthyCondition) {
+			continue
+		}
 		if condition := census.Condition(machine, rule.Type); condition.Status == rule.Status {
 			limit(latest(condition.LastTransitionTime.Time, e.joinableSince), seconds(rule.TimeoutSeconds), clusterv1.MachineHealthCheckUnhealthyMachineReason,
 				fmt.Sprintf("its condition %s has been %s", rule.Type, rule.Status))
@@ -87,7 +93,7 @@ func judge(checks clusterv1.MachineHealthCheckChecks, machine *clusterv1.Machine
 
 // startOf returns when a machine's Node could first have joined.
 func startOf(machine *clusterv1.Machine, e evidence) time.Time {
-	start := latest(machine.CreationTimestamp.Time, e.joinableSince)
+	start := latest(machine.CreationTimestamp.Time, latest(e.joinableSince, e.runningSince))
 	if instance := census.Condition(machine, clusterv1.InfrastructureReadyCondition); instance.Status == metav1.ConditionTrue {
 		return latest(start, instance.LastTransitionTime.Time)
 	}

@@ -42,6 +42,12 @@ func TestVerdicts(t *testing.T) {
 		{"a node must join in ten minutes", noNode, "NodeStartupTimeout", 0},
 		{"counted from the instance's start", func(s *subject) { noNode(s); condition(s, "InfrastructureReady", "True", "Ready", 4) }, "doubtful", 6},
 		{"or from the API server's return", func(s *subject) { noNode(s); s.evidence.joinableSince = ago(1).Time }, "doubtful", 9},
+		{"or from Bulkhead's own start", func(s *subject) { noNode(s); s.evidence.runningSince = ago(2).Time }, "doubtful", 8},
+		{"whatever the rules on NodeReady say", func(s *subject) {
+			noNode(s)
+			s.machine.CreationTimestamp = ago(7)
+			condition(s, "NodeReady", "Unknown", "NodeDoesNotExist", 7)
+		}, "doubtful", 3},
 		{"zero turns that off", func(s *subject) { noNode(s); s.checks.NodeStartupTimeoutSeconds = new(int32(0)) }, "doubtful", 0},
 		{"no node is expected without a control plane", func(s *subject) { s.evidence.nodes = nil }, "healthy", 0},
 		{"a deleted node is final", func(s *subject) { noNode(s); condition(s, "NodeReady", "False", "NodeDeleted", 0) }, "NodeDeleted", 0},

@@ -81,7 +81,11 @@ func (d *departure) drain(ctx context.Context) (string, error) {
 			if time.Since(d.progress.NodeDrainStartTime.Time) >= lostNodeGrace && lostFor(node) >= lostNodeGrace {
 				return "", nil
 			}
-			return cluster.Drain(ctx, node.Name)
+			pods, err := cluster.Drain(ctx, node.Name)
+			if err != nil || pods == "" {
+				return "", err
+			}
+			return "draining Node/" + node.Name + ", waiting for " + pods, nil
 		},
 	})
 }
