@@ -52,6 +52,12 @@ func (a *app) readNames(files []string) ([]client.Object, error) {
 
 func (in *input) failed() bool { return in.problems.HasErrors() }
 
+func (in *input) hasErrorsIn(document manifest.Document) bool {
+	return slices.ContainsFunc(in.problems.Errors(), func(problem manifest.Problem) bool {
+		return problem.File == document.File && problem.Object == inspect.Name(document.Object)
+	})
+}
+
 // add records findings about an object named as "Kind/name", with their file and line if the input holds it.
 func (in *input) add(namespace, object string, found rules.Findings) {
 	i := slices.IndexFunc(in.documents, func(d manifest.Document) bool {

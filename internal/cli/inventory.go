@@ -22,6 +22,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/manifest/inventoryrules"
 	"github.com/bulkhead/bulkhead/internal/manifest/jsonform"
 	"github.com/bulkhead/bulkhead/internal/manifest/yamldoc"
+	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/provider/aws/inventory"
 )
 
@@ -115,7 +116,7 @@ func readInventory(ctx context.Context, clouds *engine.Clouds, region string, na
 		}
 		names = []string{"sample"}
 	}
-	clouds.Stock(&inventoryv1.AWSAdapterConfig{Spec: inventoryv1.AWSAdapterConfigSpec{Name: names[0], Region: region}})
+	clouds.Stock(ctx, manifest.NewSet(), &inventoryv1.AWSAdapterConfig{Spec: inventoryv1.AWSAdapterConfigSpec{Name: names[0], Region: region}})
 	return inventory.Read(ctx, clouds.AWS, region, names...)
 }
 

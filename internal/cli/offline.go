@@ -2,11 +2,16 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"text/tabwriter"
 
 	"github.com/spf13/cobra"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/bulkhead/bulkhead/internal/cli/ui"
+	"github.com/bulkhead/bulkhead/internal/controller/topology"
+	"github.com/bulkhead/bulkhead/internal/engine"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 )
 
@@ -32,6 +37,7 @@ func (a *app) validateCommand() *cobra.Command {
 func (a *app) renderCommand() *cobra.Command {
 	var files []string
 	var output string
+	var explain bool
 	var options manifest.WriteOptions
 	cmd := &cobra.Command{
 		Use:     "render -f FILE",
@@ -39,31 +45,72 @@ func (a *app) renderCommand() *cobra.Command {
 		Example: "  bulkhead render -f cluster.yaml",
 		Args:    expect(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, objects, err := a.resolve(cmd.Context(), files)
+			_, result, err := a.resolve(cmd.Context(), files)
 			if err != nil {
 				return err
 			}
+			if explain {
+				return a.explain(result.origins)
+			}
 			options.JSON = output == "json"
-			return manifest.Write(a.out, objects, options)
+			return manifest.Write(a.out, result.objects, options)
 		},
 	}
 	addFiles(cmd, &files)
 	addChoice(cmd, &output, "output", "o", "form of the objects", "yaml", "json")
+	cmd.Flags().BoolVar(&explain, "explain", false, "list which of a class's patches set each field, instead of the objects")
+	cmd.MarkFlagsMutuallyExclusive("explain", "output")
 	cmd.Flags().BoolVar(&options.ShowSecrets, "show-secrets", false, "print secret values instead of hiding them")
 	return cmd
 }
 
 // resolve reads and checks manifests without a store or a cloud, and returns the final objects.
-func (a *app) resolve(ctx context.Context, files []string) (*input, []client.Object, error) {
+func (a *app) resolve(ctx context.Context, files []string) (*input, *resolved, error) {
 	in, err := a.read(files)
 	if err != nil {
 		return nil, nil, err
 	}
-	objects := manifest.Objects(in.documents)
-	related, err := manifest.RelateAll(ctx, manifest.NewSet(objects...), false, in.documents)
+	store := manifest.NewSet(manifest.Objects(in.documents)...)
+	related, err := manifest.RelateAll(ctx, store, false, in.documents)
 	if err != nil {
 		return nil, nil, err
 	}
 	in.problems = append(in.problems, related...)
-	return in, objects, a.report(in)
+
+	planner, result := engine.OfflinePlanner(), &resolved{}
+	defer planner.Renderer.Close()
+	for _, document := range in.documents {
+		objects := []client.Object{document.Object}
+		if cluster, ok := document.Object.(*clusterv1.Cluster); ok && !in.hasErrorsIn(document) {
+			expansion, err := planner.Expand(ctx, store, cluster)
+			if err != nil {
+				return nil, nil, err
+			}
+			// A class that is not in the input may be in the store, and that has had its warning.
+			if !expansion.Incomplete {
+				in.problems = append(in.problems, document.Problems(expansion.Findings)...)
+			}
+			if len(expansion.Objects) > 0 {
+				objects = expansion.Objects
+			}
+			result.origins = append(result.origins, expansion.Origins...)
+		}
+		result.objects = append(result.objects, objects...)
+	}
+	return in, result, a.report(in)
+}
+
+// resolved is the input with its classes expanded.
+type resolved struct {
+	objects []client.Object
+	origins []topology.Origin
+}
+
+func (a *app) explain(origins []topology.Origin) error {
+	table := tabwriter.NewWriter(a.out, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, "OBJECT\tFIELD\tPATCH")
+	for _, origin := range origins {
+		fmt.Fprintf(table, "%s\t%s\t%s\n", ui.Plain(origin.Object), ui.Plain(origin.Field), ui.Plain(origin.Patch))
+	}
+	return table.Flush()
 }

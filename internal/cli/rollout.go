@@ -37,7 +37,15 @@ func (a *app) rolloutEdit(verb, short string, goal preview.Goal, change func(cli
 		Example:           "  bulkhead rollout " + verb + " machinedeployment demo-workers",
 		Args:              expect(1, 2),
 		ValidArgsFunction: completeRolling,
-		RunE:              func(cmd *cobra.Command, args []string) error { return a.editObject(cmd.Context(), args, flags, change) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.inStore(cmd.Context(), func(s *session) error {
+				found, err := s.find(cmd.Context(), args)
+				if err != nil {
+					return err
+				}
+				return s.editObject(cmd.Context(), found[0], flags, change)
+			})
+		},
 	}
 	if flags.changeFlags.add(cmd); goal != preview.GoalNone {
 		addGoal(cmd, &flags.goal)

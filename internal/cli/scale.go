@@ -46,12 +46,50 @@ On a terminal it asks before removing machines.`,
 			if !cmd.Flags().Changed("replicas") || replicas < 0 {
 				return errors.New("pass the number of machines, as in --replicas 3")
 			}
-			return a.editObject(cmd.Context(), args, flags, func(obj client.Object) error { return setReplicas(obj, replicas) })
+			return a.inStore(cmd.Context(), func(s *session) error { return s.scale(cmd.Context(), args, replicas, flags) })
 		},
 	}
 	cmd.Flags().Int32Var(&replicas, "replicas", 0, "number of machines")
 	flags.add(cmd)
 	return cmd
+}
+
+func (s *session) scale(ctx context.Context, args []string, replicas int32, flags editFlags) error {
+	found, err := s.find(ctx, args)
+	if err != nil {
+		return err
+	}
+	group := found[0]
+	// A class would undo a change to a group whose size the Cluster gives.
+	if _, generated := group.GetLabels()[clusterv1.ClusterTopologyOwnedLabel]; generated {
+		cluster := &clusterv1.Cluster{}
+		if err := s.get(ctx, group.GetLabels()[clusterv1.ClusterNameLabel], cluster); err != nil {
+			return err
+		}
+		if topologyReplicas(cluster, group) != nil {
+			return s.editObject(ctx, cluster, flags, func(obj client.Object) error {
+				edited, _ := obj.(*clusterv1.Cluster)
+				*topologyReplicas(edited, group) = replicas
+				return nil
+			})
+		}
+	}
+	return s.editObject(ctx, group, flags, func(obj client.Object) error { return setReplicas(obj, replicas) })
+}
+
+// topologyReplicas returns the size that a Cluster gives one of its groups, or nil.
+func topologyReplicas(cluster *clusterv1.Cluster, group client.Object) *int32 {
+	switch group.(type) {
+	case *controlplanev1.KubeadmControlPlane:
+		return cluster.Spec.Topology.ControlPlane.Replicas
+	case *clusterv1.MachineDeployment:
+		for _, workers := range cluster.Spec.Topology.Workers.MachineDeployments {
+			if workers.Name == group.GetLabels()[clusterv1.ClusterTopologyMachineDeploymentNameLabel] {
+				return workers.Replicas
+			}
+		}
+	}
+	return nil
 }
 
 func setReplicas(obj client.Object, replicas int32) error {
@@ -71,32 +109,25 @@ func setReplicas(obj client.Object, replicas int32) error {
 	return nil
 }
 
-// editObject changes the object that args name, with the checks, plan and wait of an apply.
-func (a *app) editObject(ctx context.Context, args []string, flags editFlags, change func(client.Object) error) error {
-	return a.inStore(ctx, func(s *session) error {
-		found, err := s.find(ctx, args)
-		if err != nil {
-			return err
-		}
-		before := found[0]
-		after, _ := before.DeepCopyObject().(client.Object)
-		if err := change(after); err != nil {
-			return err
-		}
-		p, err := s.planEdit(ctx, preview.Edit{Before: before, After: after})
-		if err != nil {
-			return err
-		}
-		s.out.Plan(p)
-		// As with kubectl, a script's explicit command needs no second yes.
-		if err := s.confirm(ctx, flags.yes || !destroys(p), "Go ahead?"); err != nil && !errors.Is(err, ui.ErrNoTerminal) {
-			return err
-		}
-		if err := guard.Patch(ctx, guard.Env{Client: s.store, Live: s.store}, before, after); err != nil {
-			return fmt.Errorf("change %s: %w", inspect.Name(before), err)
-		}
-		return s.converge(ctx, clustersOf(p), preview.Goal(flags.goal), flags.timeout)
-	})
+// editObject changes a stored object, with the checks, plan and wait of an apply.
+func (s *session) editObject(ctx context.Context, before client.Object, flags editFlags, change func(client.Object) error) error {
+	after, _ := before.DeepCopyObject().(client.Object)
+	if err := change(after); err != nil {
+		return err
+	}
+	p, err := s.planEdit(ctx, preview.Edit{Before: before, After: after})
+	if err != nil {
+		return err
+	}
+	s.out.Plan(p)
+	// As with kubectl, a script's explicit command needs no second yes.
+	if err := s.confirm(ctx, flags.yes || !destroys(p), "Go ahead?"); err != nil && !errors.Is(err, ui.ErrNoTerminal) {
+		return err
+	}
+	if err := guard.Patch(ctx, guard.Env{Client: s.store, Live: s.store}, before, after); err != nil {
+		return fmt.Errorf("change %s: %w", inspect.Name(before), err)
+	}
+	return s.converge(ctx, clustersOf(p), preview.Goal(flags.goal), flags.timeout)
 }
 
 func (s *session) planEdit(ctx context.Context, edit preview.Edit) (*preview.Plan, error) {

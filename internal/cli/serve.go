@@ -2,16 +2,40 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/bulkhead/bulkhead/internal/engine"
+	"github.com/bulkhead/bulkhead/internal/provider/aws/inventory"
 	"github.com/bulkhead/bulkhead/internal/server/statedir"
 )
 
+const clusterControllers, inventoryControllers = "clusters", "inventory"
+
+var controllerSets = []string{clusterControllers, inventoryControllers}
+
+type serveOptions struct {
+	controllers     []string
+	inventoryPeriod time.Duration
+}
+
+func (o serveOptions) check() error {
+	if len(o.controllers) == 0 || slices.ContainsFunc(o.controllers, func(name string) bool { return !slices.Contains(controllerSets, name) }) {
+		return fmt.Errorf("--controllers takes %s, %s, or both with a comma", clusterControllers, inventoryControllers)
+	}
+	if o.inventoryPeriod <= 0 {
+		return errors.New("--inventory-period must be above zero, as in 10m")
+	}
+	return nil
+}
+
 func (a *app) serveCommand() *cobra.Command {
+	var options serveOptions
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the controllers until stopped, and serve the store to kubectl",
@@ -22,17 +46,22 @@ It writes a kubeconfig into the state folder, for kubectl and GitOps tools. Othe
   kubectl --kubeconfig state/kubeconfig get clusters`,
 		Args: expect(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			err := a.inStore(cmd.Context(), func(s *session) error { return s.serve(cmd.Context()) })
+			if err := options.check(); err != nil {
+				return err
+			}
+			err := a.inStore(cmd.Context(), func(s *session) error { return s.serve(cmd.Context(), options) })
 			if cmd.Context().Err() != nil {
 				return nil // a signal is how a server is meant to end
 			}
 			return err
 		},
 	}
+	cmd.Flags().StringSliceVar(&options.controllers, "controllers", controllerSets, "which to run: clusters, inventory, or both")
+	cmd.Flags().DurationVar(&options.inventoryPeriod, "inventory-period", inventory.DefaultPeriod, "how often each AWSAdapterConfig is polled")
 	return cmd
 }
 
-func (s *session) serve(ctx context.Context) error {
+func (s *session) serve(ctx context.Context, options serveOptions) error {
 	// Other commands take the role for an instant, to learn whether it is filled.
 	brief, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
@@ -49,7 +78,25 @@ func (s *session) serve(ctx context.Context) error {
 	if s.verbosity < 1 {
 		s.controllerLog.attach(s.notices)
 	}
-	return s.withCache(ctx, true, func(ctx context.Context, _ manager.Manager) error {
+	drive := slices.Contains(options.controllers, clusterControllers)
+	if drive {
+		stopRepairing, err := s.awaitRole(ctx, statedir.Repair)
+		if stopRepairing == nil {
+			return err
+		}
+		defer stopRepairing()
+	}
+	return s.withCache(ctx, drive, func(ctx context.Context, mgr manager.Manager) error {
+		if slices.Contains(options.controllers, inventoryControllers) {
+			// The inventory only reads, so in the sandbox a copy of the cloud will do.
+			clouds, err := s.clouds(false)
+			if err != nil {
+				return err
+			}
+			if err := engine.Register(mgr, clouds.Inventory(s.env(mgr), options.inventoryPeriod)); err != nil {
+				return err
+			}
+		}
 		path, err := s.connection.WriteKubeconfig()
 		if err != nil {
 			return err

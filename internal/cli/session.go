@@ -180,4 +180,4 @@ func (s *session) startControllers(ctx context.Context, mgr manager.Manager) err
 	return nil
 }
 
-func (s *session) served() bool { return s.dir.Filled(statedir.Serve) }
+func (s *session) served() bool { return s.dir.Filled(statedir.Repair) }

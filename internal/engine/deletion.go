@@ -7,13 +7,14 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	addonsv1 "sigs.k8s.io/cluster-api/api/addons/v1beta2"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"github.com/bulkhead/bulkhead/internal/contract"
+	"github.com/bulkhead/bulkhead/internal/controller/topology"
 	"github.com/bulkhead/bulkhead/internal/engine/inspect"
 	"github.com/bulkhead/bulkhead/internal/engine/preview"
 	"github.com/bulkhead/bulkhead/internal/guard"
@@ -49,17 +50,15 @@ func PlanDeletion(ctx context.Context, stored *manifest.Set, targets []client.Ob
 	var allowed []preview.Edit
 	var refusals []Refusal
 	for i, target := range targets {
-		gvk, err := apiutil.GVKForObject(target, manifest.Scheme())
-		if err != nil {
-			return nil, nil, err
-		}
 		// Taking an add-on away from a cluster that stays is a fair request, unless it comes with another's delete.
 		_, isAddon := target.(*addonsv1.ClusterResourceSet)
 		_, isResource := target.(*corev1.ConfigMap)
 		optional := (isAddon || isResource) && !slices.ContainsFunc(targets, isCluster)
 		if user := users(target); user != "" && !optional {
 			refusals = append(refusals, Refusal{Object: target, Reason: fmt.Errorf("cluster %s still uses it", user), Shared: true})
-		} else if reason := cmp.Or(CheckDelete(ctx, future, gvk.GroupKind(), target), checkAlone(target, clusters)); reason != nil {
+		} else if reason := topology.CheckDelete(ctx, future, inspect.Kind(target), target); reason != nil {
+			refusals = append(refusals, Refusal{Object: target, Reason: reason, Shared: true})
+		} else if reason := cmp.Or(checkProtected(ctx, stored, inspect.Kind(target), target), checkAlone(target, clusters)); reason != nil {
 			refusals = append(refusals, Refusal{Object: target, Reason: reason})
 		} else {
 			allowed = append(allowed, edits[i])
@@ -88,6 +87,9 @@ func checkAlone(target client.Object, clusters []*clusterv1.Cluster) error {
 	}
 	if cluster == nil || !cluster.DeletionTimestamp.IsZero() {
 		return nil
+	}
+	if _, generated := target.GetLabels()[clusterv1.ClusterTopologyOwnedLabel]; generated && metav1.GetControllerOf(target) == nil {
+		return fmt.Errorf("its class would make it again; change spec.topology of cluster %s instead", name)
 	}
 	switch target.(type) {
 	case contract.InfrastructureCluster, *controlplanev1.KubeadmControlPlane:

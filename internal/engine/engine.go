@@ -25,6 +25,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/guard"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	awsprovider "github.com/bulkhead/bulkhead/internal/provider/aws"
+	"github.com/bulkhead/bulkhead/internal/provider/aws/inventory"
 	openstackprovider "github.com/bulkhead/bulkhead/internal/provider/openstack"
 	"github.com/bulkhead/bulkhead/internal/sandbox"
 	"github.com/bulkhead/bulkhead/internal/template"
@@ -60,7 +61,9 @@ func (c *Clouds) providers() []contract.Provider {
 }
 
 // OfflinePlanner returns a planner for questions that need no cloud.
-func OfflinePlanner() preview.Planner { return preview.Planner{Catalog: Catalog()} }
+func OfflinePlanner() preview.Planner {
+	return preview.Planner{Catalog: Catalog(), Renderer: template.NewRenderer()}
+}
 
 // Planner returns a planner that reads these clouds.
 func (c *Clouds) Planner() preview.Planner {
@@ -87,6 +90,11 @@ func (c *Clouds) Controllers(env guard.Env) []guard.Controller {
 		}
 	}
 	return controllers
+}
+
+// Inventory returns the controllers that publish facts about EKS clusters.
+func (c *Clouds) Inventory(env guard.Env, period time.Duration) []guard.Controller {
+	return []guard.Controller{c.stocking(env, inventory.New(env, c.AWS, period))}
 }
 
 // stocking covers objects that arrive by kubectl or from a class, which no command has seen.

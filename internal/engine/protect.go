@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -10,11 +11,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/bulkhead/bulkhead/internal/contract"
+	"github.com/bulkhead/bulkhead/internal/controller/topology"
 )
 
 // CheckDelete returns the reason why a user may not delete an object, or nil.
 func CheckDelete(ctx context.Context, store client.Reader, kind schema.GroupKind, obj metav1.Object) error {
-	if kind.Kind == "Cluster" {
+	return cmp.Or(checkProtected(ctx, store, kind.Kind, obj), topology.CheckDelete(ctx, store, kind.Kind, obj))
+}
+
+func checkProtected(ctx context.Context, store client.Reader, kind string, obj metav1.Object) error {
+	if kind == clusterv1.ClusterKind {
 		return checkProtection(obj)
 	}
 	// `kubectl delete -f` goes on after a refusal, so protection covers the cluster's main parts too.
@@ -26,7 +32,7 @@ func CheckDelete(ctx context.Context, store client.Reader, kind schema.GroupKind
 	if err := store.Get(ctx, key, cluster); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	switch kind.Kind {
+	switch kind {
 	case cluster.Spec.InfrastructureRef.Kind, cluster.Spec.ControlPlaneRef.Kind, "MachineDeployment":
 		return checkProtection(cluster)
 	}

@@ -96,8 +96,11 @@ func (g *gate) check(ctx context.Context, request admission.Attributes, kind sch
 	err := fault.Catch(func() (err error) {
 		found = manifest.Validate(obj, old)
 		// Commands have checked their whole change together, and write it one object at a time.
-		if len(found.Errors) == 0 && request.GetUserInfo().GetName() != ownUser && (old == nil || obj.GetGeneration() != old.GetGeneration()) {
-			related, err = manifest.Relate(ctx, g.store, false, obj)
+		if len(found.Errors) > 0 || request.GetUserInfo().GetName() == ownUser || (old != nil && obj.GetGeneration() == old.GetGeneration()) {
+			return nil
+		}
+		if related, err = manifest.Relate(ctx, g.store, false, obj); err == nil && old != nil && len(related.Errors) == 0 {
+			related, err = manifest.CheckChange(ctx, g.store, obj, old)
 		}
 		return err
 	})

@@ -103,11 +103,9 @@ func (c *Cluster) groupNode(group Group) Node {
 	if outdated > 0 {
 		node.Detail += fmt.Sprintf(", %d to replace", outdated)
 	}
-	// Machines that are on their way explain themselves.
-	if node.State != Ready && allReady(children) {
-		if why := ongoing(group.Object, clusterv1.ScalingUpCondition, clusterv1.ScalingDownCondition, clusterv1.RollingOutCondition); why != "" {
-			node.Detail += "; " + why
-		}
+	why := ongoing(group.Object, clusterv1.RemediatingCondition, clusterv1.RollingOutCondition, clusterv1.ScalingUpCondition, clusterv1.ScalingDownCondition)
+	if node.State != Ready && why != "" {
+		node.Detail += "; " + why
 	}
 	node = c.overrule(group.Object, node)
 	node.Children = children

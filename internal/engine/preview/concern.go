@@ -10,6 +10,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/bulkhead/bulkhead/internal/controller/topology"
 	"github.com/bulkhead/bulkhead/internal/engine/inspect"
 	"github.com/bulkhead/bulkhead/internal/guard"
 )
@@ -25,6 +26,14 @@ func (p Planner) concerned(ctx context.Context, future client.Reader, edits []Ed
 	if err != nil {
 		return nil, err
 	}
+	changedClass, err := classUsers(ctx, future, changed)
+	if err != nil {
+		return nil, err
+	}
+	namedClass, err := classUsers(ctx, future, named)
+	if err != nil {
+		return nil, err
+	}
 	var sure, sharing []*clusterv1.Cluster
 	for _, cluster := range all {
 		view, err := inspect.Load(ctx, future, p.Catalog, cluster)
@@ -36,9 +45,9 @@ func (p Planner) concerned(ctx context.Context, future client.Reader, edits []Ed
 			return nil, err
 		}
 		switch {
-		case slices.ContainsFunc(named, identities(view.Objects()).has), slices.ContainsFunc(changed, shared.has):
+		case slices.ContainsFunc(named, identities(view.Objects()).has), slices.ContainsFunc(changed, shared.has), changedClass.has(cluster):
 			sure = append(sure, cluster)
-		case slices.ContainsFunc(named, shared.has):
+		case slices.ContainsFunc(named, shared.has), namedClass.has(cluster):
 			sharing = append(sharing, cluster)
 		}
 	}
@@ -48,7 +57,22 @@ func (p Planner) concerned(ctx context.Context, future client.Reader, edits []Ed
 	return sure, nil
 }
 
-// Users returns a function that names a cluster which is staying and depends on a template, add-on or class.
+// classUsers returns the clusters whose class is, or is made from, one of the objects.
+func classUsers(ctx context.Context, store client.Reader, objects []client.Object) (identitySet, error) {
+	all := identitySet{}
+	for _, obj := range objects {
+		users, err := topology.Users(ctx, store, inspect.Kind(obj), obj)
+		if err != nil {
+			return nil, err
+		}
+		for _, cluster := range users {
+			all[identify(cluster)] = true
+		}
+	}
+	return all, nil
+}
+
+// Users returns a function that names a cluster which is staying and depends on a template or an add-on.
 func (p Planner) Users(ctx context.Context, store client.Reader) (func(client.Object) string, error) {
 	clusters, err := guard.List(ctx, store, p.Catalog.Scheme, &clusterv1.Cluster{})
 	if err != nil {

@@ -113,8 +113,9 @@ func rehearse(ctx context.Context, store client.Client, stored client.Reader, do
 			return edit, err
 		}
 	}
-	found.Warnings = manifest.Validate(edit.After, edit.Before).Warnings
-	return edit, nil
+	*found, err = manifest.CheckChange(ctx, stored, edit.After, edit.Before)
+	found.Warnings = append(found.Warnings, manifest.Validate(edit.After, edit.Before).Warnings...)
+	return edit, err
 }
 
 // Store writes what EditsFor rehearsed. Clusters go last, so that nothing is built from a part of the input.

@@ -17,6 +17,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/guard"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/plan"
+	"github.com/bulkhead/bulkhead/internal/template"
 )
 
 // atOnce bounds how many objects or clusters are worked on side by side.
@@ -55,6 +56,7 @@ type ClusterPlan struct {
 // Planner previews changes.
 type Planner struct {
 	Catalog   contract.Catalog
+	Renderer  *template.Renderer
 	Providers []contract.Provider
 	// Prepare, if set, is shown each cluster's future objects before its cloud is read.
 	Prepare func(ctx context.Context, store client.Reader, objects ...client.Object)
@@ -78,16 +80,28 @@ func (p Planner) Preview(ctx context.Context, stored *manifest.Set, edits []Edit
 	}
 
 	result.Clusters = make([]ClusterPlan, len(clusters))
+	generated := make([][]Edit, len(clusters))
 	err = eachAtOnce(clusters, func(i int, cluster *clusterv1.Cluster) error {
 		result.Clusters[i] = ClusterPlan{Namespace: cluster.Namespace, Name: cluster.Name}
 		report := &result.Clusters[i].Report
-		if err := fault.Catch(func() error { return p.previewCluster(ctx, future, cluster, report) }); err != nil {
+		err := fault.Catch(func() (err error) {
+			if generated[i], err = p.expand(ctx, future, cluster, report); err != nil || len(report.Problems) > 0 {
+				return err
+			}
+			return p.previewCluster(ctx, future, cluster, report)
+		})
+		if err != nil {
 			report.Problems = append(report.Problems, plan.Finding{Object: inspect.Name(cluster), Message: err.Error()})
 		}
 		return ctx.Err()
 	})
 	if err != nil {
 		return nil, err
+	}
+	for _, edit := range slices.Concat(generated...) {
+		if _, err := result.add(edit); err != nil {
+			return nil, err
+		}
 	}
 	result.Changes = len(result.Objects) > 0 || slices.ContainsFunc(result.Clusters, func(c ClusterPlan) bool { return len(c.Actions) > 0 })
 	return result, nil
@@ -96,6 +110,11 @@ func (p Planner) Preview(ctx context.Context, stored *manifest.Set, edits []Edit
 // Future returns the store as it is just after the edits, when what has finalizers is only marked as deleted.
 func Future(stored *manifest.Set, edits []Edit) *manifest.Set {
 	future := manifest.NewSet(stored.Objects()...)
+	enact(future, edits)
+	return future
+}
+
+func enact(future *manifest.Set, edits []Edit) {
 	for _, edit := range edits {
 		if edit.After != nil {
 			future.Put(edit.After)
@@ -104,7 +123,6 @@ func Future(stored *manifest.Set, edits []Edit) *manifest.Set {
 			future.Put(going)
 		}
 	}
-	return future
 }
 
 // add lists an edit, unless it changes nothing.
@@ -121,7 +139,12 @@ func (p *Plan) add(edit Edit) (bool, error) {
 			return false, err
 		}
 	}
-	p.Objects = append(p.Objects, change)
+	// A Cluster may be edited twice: by the user, and then by its class.
+	if i := slices.IndexFunc(p.Objects, func(c ObjectChange) bool { return c.Object == change.Object && c.Namespace == change.Namespace }); i < 0 {
+		p.Objects = append(p.Objects, change)
+	} else if p.Objects[i].Verb == plan.Update {
+		p.Objects[i].Changes = append(p.Objects[i].Changes, change.Changes...)
+	}
 	return true, nil
 }
 
@@ -129,6 +152,10 @@ func (p Planner) previewCluster(ctx context.Context, future *manifest.Set, clust
 	if reason := guard.PauseReason(cluster, cluster); reason != "" {
 		report.Warnings = append(report.Warnings, plan.Finding{Object: inspect.Name(cluster), Message: "nothing happens in the cloud while " + reason})
 		return nil
+	}
+	// Its class may just have given it references.
+	if err := future.Get(ctx, client.ObjectKeyFromObject(cluster), cluster); err != nil {
+		return err
 	}
 	view, err := inspect.Load(ctx, future, p.Catalog, cluster)
 	if err != nil || view.Infrastructure == nil {

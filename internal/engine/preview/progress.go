@@ -39,6 +39,9 @@ func (p Planner) Outstanding(ctx context.Context, store client.Reader, view *ins
 	case !hasCaughtUp(view.Cluster):
 		return "the controllers", nil
 	}
+	if waiting, err := p.unexpanded(ctx, store, view.Cluster, goal); waiting != "" || err != nil {
+		return waiting, err
+	}
 	if infrastructure := view.InfrastructureNode(); infrastructure != nil && infrastructure.State != inspect.Ready && infrastructure.State != inspect.Paused {
 		return infrastructure.Name, nil
 	}

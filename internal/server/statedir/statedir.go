@@ -107,8 +107,10 @@ const (
 	Store Role = "store"
 	// Controllers runs the controllers.
 	Controllers Role = "controllers"
-	// Serve marks a running `bulkhead serve`, which keeps the other two roles filled.
+	// Serve marks a running `bulkhead serve`.
 	Serve Role = "serve"
+	// Repair marks a server that keeps the Controllers role filled.
+	Repair Role = "repair"
 )
 
 // Claim takes a role until release is called or the process ends. release is nil if another process has it.
