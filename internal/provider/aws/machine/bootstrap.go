@@ -52,7 +52,10 @@ func bootstrapData(ctx context.Context, store client.Reader, s subject) ([]byte,
 
 // deliver reuses the machine's stash if it holds the same data, or if an instance may already be reading it.
 func deliver(ctx context.Context, account *aws.Account, s subject, data []byte) (delivery, error) {
-	if s.infra.Spec.CloudInit.InsecureSkipSecretsManager {
+	held := s.stash()
+	_, attempted := s.journal[instanceKey]
+	inUse := attempted && held != nil && s.hasStored(*held)
+	if s.infra.Spec.CloudInit.InsecureSkipSecretsManager && !inUse {
 		inline, err := userdata.Inline(data, s.infra.Spec.UncompressedUserData)
 		return delivery{userData: inline}, fault.Mark(err, fault.Permanent)
 	}
@@ -68,9 +71,7 @@ func deliver(ctx context.Context, account *aws.Account, s subject, data []byte) 
 		sum := sha256.Sum256(append([]byte(prefix), bytes.Join(parts, nil)...))
 		return fmt.Sprintf("%x", sum[:8])
 	}
-	held := s.stash()
-	_, attempted := s.journal[instanceKey]
-	if held == nil || (held.Digest != digest(held.Prefix) && (!attempted || !s.hasStored(*held))) {
+	if held == nil || (!inUse && held.Digest != digest(held.Prefix)) {
 		prefix := userdata.NamePrefix + strings.ToLower(rand.Text())
 		held = &stash{Secrets: userdata.Secrets{Prefix: prefix, Parts: len(parts)}, Digest: digest(prefix)}
 	}

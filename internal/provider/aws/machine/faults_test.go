@@ -89,7 +89,16 @@ func TestNoFaultDuplicatesOrLeaks(t *testing.T) {
 			for _, deleteAtOnce := range []bool{false, true} {
 				t.Run(fmt.Sprintf("%s %d delete at once %t", name, n+1, deleteAtOnce), func(t *testing.T) {
 					run(t, func(t *testing.T, r *rig) {
-						var count atomic.Int64
+						var count, launches atomic.Int64
+						r.cloud.After(func(_ context.Context, call awssim.Call, _ any) error {
+							if call.Is("RunInstances") && launches.Add(1) > 1 {
+								t.Error("a second instance was launched")
+							}
+							if call.Is("CreateSecret") && len(r.cloud.Secrets()) > 3 {
+								t.Error("secrets pile up")
+							}
+							return nil
+						})
 						f.arm(r, func() bool { return count.Add(1) == n+1 })
 						liveThroughFault(t, r, func() bool { return deleteAtOnce && count.Load() > n })
 						if count.Load() <= n {
@@ -111,9 +120,6 @@ func liveThroughFault(t *testing.T, r *rig, cutShort func() bool) {
 	defer r.expectCleanDelete(m)
 	reach := func(done func() bool) bool {
 		r.Until(func() bool {
-			if len(r.cloud.Instances()) > 1 || len(r.cloud.Secrets()) > 3 {
-				t.Fatalf("duplicates: %v", r.cloud.Leftovers())
-			}
 			ready := r.condition(m, "Ready")
 			return cutShort() || (ready.Status == "True" && ready.ObservedGeneration == m.infra.Generation && done())
 		})

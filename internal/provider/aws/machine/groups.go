@@ -14,7 +14,7 @@ import (
 // groupChoice is the security groups that a machine should have.
 type groupChoice struct {
 	ids []string
-	// incomplete says that the cluster's own groups are not all known, so ids must not be applied.
+	// incomplete says that some groups are not known, so ids must not be applied.
 	incomplete bool
 	// unmatched holds filters that match nothing, which hold nothing else up.
 	unmatched problems
@@ -46,7 +46,7 @@ func chooseGroups(ctx context.Context, account *aws.Account, s subject, attached
 	}
 	for i, entry := range wanted {
 		if err := choice.add(ctx, account, s.cluster.Status.Network.VPCID, entry, attached); err != nil {
-			return choice, fmt.Errorf("look up spec.%s: %w", entry.field, err)
+			return groupChoice{incomplete: true}, fmt.Errorf("look up spec.%s: %w", entry.field, err)
 		}
 		// Without its override, the machine would lose one of the cluster's own groups.
 		choice.incomplete = choice.incomplete || (i < overrides && len(choice.invalid) > 0)

@@ -2,6 +2,7 @@ package machine_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -115,5 +116,27 @@ func TestGroupsChangedByHandArePutBack(t *testing.T) {
 		r.must(err)
 		r.Settle()
 		r.expectGroups(m)
+	})
+}
+
+// Failure kinds 2 and 19.
+func TestFailingLookupDetachesNothingAndHoldsNothingElseUp(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		cni := r.addGroup("cni-a")
+		m := r.launch("worker", func(m pair) {
+			m.infra.Spec.AdditionalSecurityGroups = []awsv1.AWSResourceReference{byFilter("group-name", "cni-*")}
+		})
+		heal := r.cloud.FailAlways("DescribeSecurityGroups", "Unavailable")
+		r.Advance(2 * time.Minute)
+		r.join(m)
+		r.Advance(2 * time.Minute)
+		r.expectTrouble(m, "Retrying", "Unavailable")
+		r.expectGroups(m, cni)
+		if ready := r.condition(m, "Ready"); ready.Status != metav1.ConditionTrue || len(r.cloud.Secrets()) > 0 {
+			t.Errorf("ready: %+v, with %d secrets left", ready, len(r.cloud.Secrets()))
+		}
+		heal()
+		r.Settle()
+		r.expectReady(m)
 	})
 }

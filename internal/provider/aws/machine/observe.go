@@ -2,6 +2,7 @@ package machine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -83,25 +84,24 @@ func (s subject) claims(instance aws.Instance) bool {
 type observation struct {
 	sighting
 	groups groupChoice
-	// registered says which of the cluster's pools hold the instance.
+	// registered says which of the cluster's pools hold the instance. It lacks those that could not be read.
 	registered map[aws.Pool]bool
 }
 
+// observe returns what it could read even with an error, so that one failing read holds up only what depends on it.
 func observe(ctx context.Context, account *aws.Account, s subject, seen sighting) (observation, error) {
 	o := observation{sighting: seen, registered: map[aws.Pool]bool{}}
 	if !seen.alive() {
 		return o, nil
 	}
-	var err error
-	if o.groups, err = chooseGroups(ctx, account, s, seen.instance.Groups); err != nil {
-		return o, err
-	}
+	groups, failure := chooseGroups(ctx, account, s, seen.instance.Groups)
+	o.groups = groups
 	for _, target := range s.targets() {
 		members, err := account.Registered(ctx, aws.Recent, target.pool)
 		if err != nil {
-			return o, fmt.Errorf("read the load balancer's targets: %w", err)
+			return o, errors.Join(failure, fmt.Errorf("read the load balancer's targets: %w", err))
 		}
 		o.registered[target.pool] = slices.Contains(members, seen.instance.ID)
 	}
-	return o, nil
+	return o, failure
 }

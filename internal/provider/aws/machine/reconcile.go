@@ -12,6 +12,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/cloud/aws"
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/guard"
 	"github.com/bulkhead/bulkhead/internal/plan"
 	"github.com/bulkhead/bulkhead/internal/provider/aws/identity"
 )
@@ -139,16 +140,16 @@ func (w work) keepUp(ctx context.Context, seen sighting) error {
 		return err
 	}
 	reportInstance(w.subject, seen, time.Now())
-	observed, err := observe(ctx, w.account, w.subject, seen)
-	if err != nil {
-		return err
-	}
+	observed, readErr := observe(ctx, w.account, w.subject, seen)
 	pending, err := w.execute(ctx, planUpkeep(w.subject, observed))
 	if seen.alive() && seen.instance.Tags.Toward(w.tags(), appliedTags(w.infra).Keys()).Empty() {
 		setAppliedTags(w.infra, w.additionalTags())
 	}
-	err = errors.Join(err, observed.groups.invalid.err())
-	reportUpkeep(w.pass, observed, pending, err)
+	err = errors.Join(readErr, err, observed.groups.invalid.err())
+	// A read that fails at rest says nothing against the machine, and must not start a repair.
+	if readErr == nil || !isReady(w.infra) || !guard.IsTrue(w.infra, instanceReady) {
+		reportUpkeep(w.pass, observed, pending, err)
+	}
 	switch {
 	case seen.instance == nil && w.infra.Lost() == "":
 		w.pass.AgainAfter(slowPoll)

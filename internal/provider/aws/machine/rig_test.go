@@ -41,6 +41,10 @@ func named(name string) metav1.ObjectMeta {
 
 func run(t *testing.T, test func(*testing.T, *rig), edits ...func(*awsv1.AWSClusterSpec)) {
 	t.Parallel()
+	runAlone(t, test, edits...)
+}
+
+func runAlone(t *testing.T, test func(*testing.T, *rig), edits ...func(*awsv1.AWSClusterSpec)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{t: t, cloud: awssim.New(), boot: &corev1.Secret{ObjectMeta: named("boot"), Data: map[string][]byte{"value": []byte(bootData)}}}
 		r.Driver = guardtest.Start(t, guardtest.Options{Scheme: manifest.Scheme(), Controllers: func(env guard.Env) []guard.Controller {

@@ -26,6 +26,10 @@ func setReady(infra *awsv1.AWSMachine, ready bool, reason, message string) {
 	infra.Status.ObservedGeneration = infra.Generation
 }
 
+func isReady(infra *awsv1.AWSMachine) bool {
+	return infra.Status.ObservedGeneration == infra.Generation && guard.IsTrue(infra, clusterv1.ReadyCondition)
+}
+
 func recordIDs(infra *awsv1.AWSMachine, instance *aws.Instance) {
 	if instance == nil {
 		return
@@ -109,7 +113,7 @@ func reportUpkeep(p *pass, seen observation, pending string, err error) {
 		const reason = "FilterMatchesNothing"
 		guard.SetCondition(infra, securityGroupsReady, false, reason, groups.unmatched.String())
 		p.Inherit("", metav1.Condition{Type: guard.Retrying, Reason: reason, Message: groups.unmatched.String()})
-	case seen.groupsFailed(err):
+	case err != nil && !slices.Equal(seen.instance.Groups, groups.ids):
 		guard.SetCondition(infra, securityGroupsReady, false, "SecurityGroupsFailed", "the security groups could not be changed")
 	default:
 		guard.SetCondition(infra, securityGroupsReady, true, clusterv1.ReadyReason, "")
@@ -127,8 +131,4 @@ func reportUpkeep(p *pass, seen observation, pending string, err error) {
 	default:
 		setReady(infra, true, clusterv1.ReadyReason, groups.unmatched.String())
 	}
-}
-
-func (o observation) groupsFailed(err error) bool {
-	return err != nil && !slices.Equal(o.instance.Groups, o.groups.ids)
 }

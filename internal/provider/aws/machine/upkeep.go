@@ -38,9 +38,9 @@ func planUpkeep(s subject, seen observation) steps {
 	for _, target := range s.targets() {
 		// A leaving member stops taking requests before its API server goes. The
 		// last one stays in, because its replacement joins through it.
-		if registered := seen.registered[target.pool]; registered && s.relieved {
+		if registered, known := seen.registered[target.pool]; registered && s.relieved {
 			p.Add(target.deregister(instance.ID))
-		} else if !registered && !s.relieved && instance.State == aws.InstanceRunning {
+		} else if known && !registered && !s.relieved && instance.State == aws.InstanceRunning {
 			p.Add(target.register(instance.ID))
 		}
 	}
@@ -51,7 +51,7 @@ func planGroups(p *steps, instance aws.Instance, want groupChoice) {
 	switch {
 	case slices.Equal(instance.Groups, want.ids):
 	case want.incomplete:
-		p.Add(plan.Await[*aws.Account](groupsKey, "waiting for the cluster's own security groups"))
+		p.Add(plan.Await[*aws.Account](groupsKey, "not all of its security groups are known yet"))
 	case instance.InterfaceID == "":
 		p.Add(plan.Await[*aws.Account](groupsKey, "waiting for EC2 to show the instance's interface"))
 	default:
