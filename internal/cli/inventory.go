@@ -19,10 +19,10 @@ import (
 	inventoryv1 "github.com/bulkhead/bulkhead/api/inventory/v1alpha1"
 	"github.com/bulkhead/bulkhead/internal/cli/ui"
 	"github.com/bulkhead/bulkhead/internal/engine"
+	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/manifest/inventoryrules"
 	"github.com/bulkhead/bulkhead/internal/manifest/jsonform"
 	"github.com/bulkhead/bulkhead/internal/manifest/yamldoc"
-	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/provider/aws/inventory"
 )
 
