@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -27,6 +28,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/guard"
 	"github.com/bulkhead/bulkhead/internal/guard/guardtest"
 	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/provider/aws/inventory"
 	"github.com/bulkhead/bulkhead/internal/sandbox"
 )
 
@@ -35,8 +37,15 @@ import (
 type World struct {
 	*guardtest.Driver
 	*sandbox.Sandbox
-	t *testing.T
+	// Unchecked turns admission off, as on a Kubernetes store whose webhooks are down.
+	Unchecked bool
+
+	t      *testing.T
+	starts atomic.Int64
 }
+
+// Starts counts the processes that have run the controllers.
+func (w *World) Starts() int64 { return w.starts.Load() }
 
 // Run runs a test in a new world.
 func Run(t *testing.T, test func(*testing.T, *World)) {
@@ -46,9 +55,11 @@ func Run(t *testing.T, test func(*testing.T, *World)) {
 		w := &World{Sandbox: sandbox.New(), t: t}
 		w.Driver = guardtest.Start(t, guardtest.Options{
 			Scheme: manifest.Scheme(),
-			Admit:  admit,
+			Admit:  w.admit,
 			Controllers: func(env guard.Env) []guard.Controller {
-				return engine.SimulatedClouds(w.Sandbox).Controllers(env)
+				w.starts.Add(1)
+				clouds := engine.SimulatedClouds(w.Sandbox)
+				return append(clouds.Controllers(env), clouds.Inventory(env, inventory.DefaultPeriod)...)
 			},
 		})
 		test(t, w)
@@ -56,11 +67,11 @@ func Run(t *testing.T, test func(*testing.T, *World)) {
 }
 
 // admit does what the embedded store's admission does.
-func admit(obj, old client.Object) error {
+func (w *World) admit(obj, old client.Object) error {
 	if _, isCluster := obj.(*clusterv1.Cluster); isCluster && old == nil {
 		controllerutil.AddFinalizer(obj, clusterv1.ClusterFinalizer)
 	}
-	if old != nil && !edited(old, obj) {
+	if w.Unchecked || (old != nil && !edited(old, obj)) {
 		return nil
 	}
 	manifest.DefaultUpdate(obj, old)
@@ -99,6 +110,16 @@ func (w *World) read(manifests []string) ([]manifest.Document, manifest.Problems
 		sources = append(sources, loaded...)
 	}
 	return manifest.Read(sources, "")
+}
+
+// Objects reads manifests, which must be valid, and stores nothing.
+func (w *World) Objects(manifests ...string) []client.Object {
+	w.t.Helper()
+	documents, problems := w.read(manifests)
+	if problems.HasErrors() {
+		w.t.Fatal(problems.Errors())
+	}
+	return manifest.Objects(documents)
 }
 
 func (w *World) edits(manifests []string) (*manifest.Set, []manifest.Document, []preview.Edit, error) {

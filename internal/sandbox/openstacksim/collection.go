@@ -48,7 +48,7 @@ func (c *Cloud) serveCollection(kind collection, r request) (Item, *refusal) {
 	if r.id == "" || r.id == "detail" {
 		switch r.Method {
 		case http.MethodGet:
-			return c.list(kind, r, c.where(r.kind, func(item Item) bool { return c.visible(r.kind, item) && !c.faults.hidden[r.kind] }))
+			return c.list(kind, r, c.where(r.kind, func(item Item) bool { return c.listed(r.kind, item) }))
 		case http.MethodPost:
 			if batch := r.body.Children("security_group_rules"); batch != nil {
 				return c.createRules(batch, r)

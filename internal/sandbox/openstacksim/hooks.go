@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Call is one request, such as "POST ports" or "PUT routers/add_router_interface".
@@ -30,11 +31,14 @@ type Verdict struct {
 	DropReply bool
 	// After runs once the call has taken effect, before the caller hears of it.
 	After func()
+	// Edit may change a successful reply's body.
+	Edit func(Item)
 }
 
 type faults struct {
 	intercept                  func(Call) Verdict
 	pageSize, epoch            int
+	listLag                    time.Duration
 	quotas                     map[string]int
 	hidden                     map[string]bool
 	absent                     []string
@@ -96,6 +100,14 @@ func (c *Cloud) Hide(kinds ...string) {
 			c.faults.hidden[kind] = true
 		}
 	})
+}
+
+// DelayLists leaves each item out of lists until it is as old as lag. It can still be read by id.
+func (c *Cloud) DelayLists(lag time.Duration) { c.read(func() { c.faults.listLag = lag }) }
+
+func (c *Cloud) listed(kind string, item Item) bool {
+	created, _ := time.Parse(time.RFC3339, item.Text("created_at"))
+	return c.visible(kind, item) && !c.faults.hidden[kind] && (item["_stocked"] == true || time.Since(created) >= c.faults.listLag)
 }
 
 // Calls counts the requests so far, by name.

@@ -109,6 +109,9 @@ func (c *Cloud) RoundTrip(in *http.Request) (*http.Response, error) {
 		}
 		if refused != nil {
 			reply.StatusCode, body = refused.status, refused.body(r.service)
+		} else if verdict.Edit != nil && body != nil {
+			body = body.copied()
+			verdict.Edit(body)
 		}
 		if body == nil {
 			reply.StatusCode = http.StatusNoContent
