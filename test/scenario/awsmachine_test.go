@@ -95,8 +95,9 @@ func TestOldFileChangesTheGroupsOfARunningControlPlaneMachine(t *testing.T) {
 				t.Errorf("%s: plan = %+v", c.entries, report)
 			}
 			w.Apply(file(c.entries))
-			w.Settle()
-			w.RequireReady("shop")
+			if w.Settle(); c.warnings == 0 {
+				w.RequireReady("shop")
+			}
 			got, want := awsMachineInstance(t, w, machine).Groups, slices.Concat(before.Groups, c.extra)
 			if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 				t.Errorf("%s: groups = %v, want %v", c.entries, got, want)

@@ -81,6 +81,7 @@ func TestEmptiedListClusterRecoversByEitherEdit(t *testing.T) {
 // classUpgrade changes only the version, and checks the order in which machines take it.
 func classUpgrade(t *testing.T, w *world.World, name, version string) {
 	cluster, before := world.Cluster(name), len(w.AWS.Calls("RunInstances"))
+	machines := len(w.Inspect(name).Members())
 	w.Edit(cluster, func() { cluster.Spec.Topology.Version = version })
 	w.Until(func() bool {
 		var oldControlPlane, newWorker, old bool
@@ -96,8 +97,8 @@ func classUpgrade(t *testing.T, w *world.World, name, version string) {
 	})
 	w.Settle()
 	w.RequireReady(name)
-	if launched := len(w.AWS.Calls("RunInstances")) - before; launched != before || len(w.Nodes.Incidents()) > 0 {
-		t.Errorf("%d machines were replaced by %d; incidents: %v", before, launched, w.Nodes.Incidents())
+	if launched := len(w.AWS.Calls("RunInstances")) - before; launched != machines || len(w.Nodes.Incidents()) > 0 {
+		t.Errorf("%d machines were replaced by %d; incidents: %v", machines, launched, w.Nodes.Incidents())
 	}
 }
 

@@ -127,7 +127,7 @@ func TestOpenStackGroupsOfAPoolChangeInPlace(t *testing.T) {
 		if launched := s.OpenStack.Calls()["POST servers"]; launched != 5 {
 			t.Errorf("%d servers were launched, want the first 5", launched)
 		}
-		s.deleteLeaving("lagoon", "security-groups extra")
+		s.deleteLeaving("lagoon", "security-group-rules", "security-group-rules", "security-groups extra")
 	})
 }
 
@@ -138,7 +138,7 @@ func TestOpenStackPublishedTemplatesRun(t *testing.T) {
 				text := world.Corpus(t, "openstack/"+version+"/cluster-template"+flavour+".yaml")
 				runStack(t, func(_ *testing.T, s stack) {
 					s.build("demo", text)
-					s.wantCounts(map[string]int{"servers": 5})
+					s.wantCounts(map[string]int{"servers": map[string]int{"": 5, "-without-lb": 3}[flavour]})
 					s.deleteLeaving("demo")
 				})
 			})

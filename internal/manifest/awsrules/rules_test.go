@@ -52,7 +52,7 @@ func TestMistakesInAMachineAreRefusedByPath(t *testing.T) {
 		`additionalSecurityGroups: [{id: sg-1, filters: [{name: a, values: [b]}]}]`: "additionalSecurityGroups[0]",
 		`subnet: {filters: [{name: a, values: []}]}`:                                "subnet.filters[0].values",
 		`additionalTags: {bulkhead.dev/owner: x}`:                                   "additionalTags[bulkhead.dev/owner]",
-		`securityGroupOverrides: {worker: sg-1}`:                                    "securityGroupOverrides[worker]",
+		`securityGroupOverrides: {worker: sg-1}`:                                    "securityGroupOverrides.worker",
 		`imageLookupFormat: "{{range 9999999999}}{{end}}"`:                          "imageLookupFormat",
 		`rootVolume: {size: 4294967304}`:                                            "rootVolume.size",
 		`rootVolume: {size: 8, type: io2}`:                                          "rootVolume.iops",

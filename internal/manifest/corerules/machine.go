@@ -20,7 +20,8 @@ func defaultMachine(machine *clusterv1.Machine) {
 func validateMachine(machine, old *clusterv1.Machine, found *rules.Findings) {
 	checkClusterName(machine.Spec.ClusterName, found)
 	checkMachineSpec(specPath, machine.Spec, found)
-	if len(machine.OwnerReferences) == 0 {
+	// One that boots from ready-made data only joins the API endpoint, and needs no keys from us.
+	if len(machine.OwnerReferences) == 0 && machine.Spec.Bootstrap.ConfigRef.IsDefined() {
 		refuseControlPlane(field.NewPath("metadata"), machine.Labels, found)
 	}
 	if old == nil {

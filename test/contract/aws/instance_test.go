@@ -22,9 +22,14 @@ func instanceIsReadAsLaunched(c *cloud) {
 		[]any{i.ID, i.State, i.Type, i.ImageID, i.Zone, i.VPCID, i.SubnetID, i.Groups, len(i.VolumeIDs), strings.HasPrefix(i.PrivateIP, "10.0.0.")},
 		[]any{launched.ID, aws.InstanceRunning, "t3.large", moto.Image, moto.Region + "a", s.vpc, s.subnet, []string{s.group}, 1, true})
 	c.must(c.api.TerminateInstance(c.ctx, i.ID))
-	c.must(c.api.TerminateInstance(c.ctx, i.ID))
 	c.equal("state at the end", c.instances()[0].State, aws.InstanceTerminated)
 	c.refused("terminating an unknown instance", c.api.TerminateInstance(c.ctx, "i-0123456789abcdef0"), fault.NotFound)
+}
+
+func instanceCanBeTerminatedTwice(c *cloud) {
+	launched := c.launch(c.site())
+	c.must(c.api.TerminateInstance(c.ctx, launched.ID))
+	c.must(c.api.TerminateInstance(c.ctx, launched.ID))
 }
 
 func instanceGroupsChangeInPlace(c *cloud) {

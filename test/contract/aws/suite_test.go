@@ -21,13 +21,14 @@ import (
 var cases = []func(*cloud){
 	networkIsReadAsBuiltAndLeavesNothing, tagsChangeInPlace, rulesConverge, groupsMatchByFilter, refusalsAreClassified,
 	routeTableTokenIsHonoured, natTokenIsHonoured, subnetInUseStays, groupInUseStays, addressInUseStays,
-	instanceIsReadAsLaunched, instanceGroupsChangeInPlace, launchTokenIsHonoured, unknownImageIsRefused, oversizedUserDataIsRefused,
+	instanceIsReadAsLaunched, instanceCanBeTerminatedTwice, instanceGroupsChangeInPlace, launchTokenIsHonoured, unknownImageIsRefused, oversizedUserDataIsRefused,
 	interfaceGoesWithItsInstance, lookUpsTellPresentFromAbsent, secretCanBeStoredAndDeletedTwice,
 	networkBalancerForwardsToItsPool, classicBalancerForwardsToItsPool, repeatedBalancerIsTheSame, repeatedTargetGroupIsTheSame,
 }
 
 // motoGaps names the cases where moto differs from AWS's documented behaviour.
 var motoGaps = map[string]string{
+	"instanceCanBeTerminatedTwice": "the second call misses the interface",
 	"routeTableTokenIsHonoured":    "a repeated client token makes a second table",
 	"natTokenIsHonoured":           "a repeated client token is refused for its address",
 	"launchTokenIsHonoured":        "a repeated client token makes a second instance",
