@@ -13,7 +13,6 @@ import (
 	"github.com/bulkhead/bulkhead/internal/cli/ui"
 	"github.com/bulkhead/bulkhead/internal/engine/preview"
 	"github.com/bulkhead/bulkhead/internal/guard"
-	"github.com/bulkhead/bulkhead/internal/server/statedir"
 )
 
 const (
@@ -84,7 +83,7 @@ func (s *session) apply(ctx context.Context, in *input, flags changeFlags, goal 
 // whileHeld keeps another process's controllers from acting on half of a change,
 // such as a new image without the Kubernetes version that goes with it.
 func (s *session) whileHeld(ctx context.Context, p *preview.Plan, write func() error) error {
-	if len(p.Objects) < 2 || !s.dir.Filled(statedir.Controllers) {
+	if len(p.Objects) < 2 || !s.driven() {
 		return write()
 	}
 	hold := func(until string) error {

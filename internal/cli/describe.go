@@ -8,7 +8,6 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/engine"
 	"github.com/bulkhead/bulkhead/internal/engine/inspect"
-	"github.com/bulkhead/bulkhead/internal/server/statedir"
 )
 
 func (a *app) describeCommand() *cobra.Command {
@@ -34,8 +33,8 @@ func (s *session) describe(ctx context.Context, name string) error {
 		return err
 	}
 	s.out.Tree(view.Tree(), view.Cause())
-	if !s.dir.Filled(statedir.Controllers) {
-		s.notices.Sayf("No controllers are running, so this is the cluster as they last saw it.")
+	if warning := s.staleness(ctx, cluster); warning != "" {
+		s.notices.Sayf("%s", warning)
 	}
 	return nil
 }

@@ -61,6 +61,9 @@ func (a *app) again(words ...string) string {
 	if a.stateDir != "" {
 		words = append(words, "--state-dir", shellQuote(a.stateDir))
 	}
+	if a.kubeconfig != "" {
+		words = append(words, "--kubeconfig", shellQuote(a.kubeconfig))
+	}
 	return "bulkhead " + strings.Join(words, " ")
 }
 

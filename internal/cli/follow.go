@@ -77,7 +77,7 @@ func (s *session) converge(ctx context.Context, clusters []client.ObjectKey, goa
 	if ctx.Err() == nil {
 		f.conclude(goal)
 	}
-	if err == nil && !s.served() {
+	if err == nil && s.embedded() && !s.served() {
 		s.notices.Sayf("Repair and certificate renewal stop when this command exits. To keep them going, run '%s'.", s.again("serve"))
 	}
 	return err
@@ -100,6 +100,9 @@ func (f *follower) retryTroubled(ctx context.Context, store client.Reader) error
 }
 
 func (f *follower) follow(ctx context.Context, store client.Reader, timeout time.Duration) error {
+	if !f.embedded() && !f.led {
+		f.notices.Sayf("No replica holds a lease, so nothing happens until one runs.")
+	}
 	progress, start := f.notices.NewProgress(), time.Now()
 	busyAt := start
 	return wait.PollUntilContextCancel(ctx, lookInterval, true, func(ctx context.Context) (bool, error) {

@@ -122,7 +122,7 @@ func (s *session) list(ctx context.Context, args []string, options getOptions) e
 
 // printTable lets the store lay out the rows, so that the columns are those that kubectl shows.
 func (s *session) printTable(ctx context.Context, mapping *meta.RESTMapping, scope *client.ListOptions, wanted func(string) bool, options printers.PrintOptions) error {
-	api, err := discovery.NewDiscoveryClientForConfig(s.connection.Config())
+	api, err := discovery.NewDiscoveryClientForConfig(s.config)
 	if err != nil {
 		return err
 	}

@@ -49,9 +49,16 @@ func (a *app) startLogging() {
 		a.storeLog.attach(a.notices)
 	}
 	// Levels stay fixed: the libraries' verbose levels print request bodies, which hold secrets.
-	log.SetLogger(logr.FromSlogHandler(slog.NewTextHandler(&a.controllerLog, nil)))
-	klog.SetSlogLogger(slog.New(slog.NewTextHandler(&a.storeLog, &slog.HandlerOptions{Level: slog.LevelWarn})))
+	log.SetLogger(logr.FromSlogHandler(a.logHandler(&a.controllerLog, slog.LevelInfo)))
+	klog.SetSlogLogger(slog.New(a.logHandler(&a.storeLog, slog.LevelWarn)))
 	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, &a.storeLog))
+}
+
+func (a *app) logHandler(w io.Writer, level slog.Level) slog.Handler {
+	if a.logFormat == "json" {
+		return slog.NewJSONHandler(w, &slog.HandlerOptions{Level: level})
+	}
+	return slog.NewTextHandler(w, &slog.HandlerOptions{Level: level})
 }
 
 // logToFile adds the state folder's log, which stays open until the process ends.

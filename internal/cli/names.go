@@ -31,7 +31,7 @@ func splitTarget(args []string) (kind string, names []string) {
 
 // resolveKind takes any of the names that kubectl would: singular, plural, short, or with a group.
 func (s *session) resolveKind(word string) (*meta.RESTMapping, error) {
-	api, err := discovery.NewDiscoveryClientForConfig(s.connection.Config())
+	api, err := discovery.NewDiscoveryClientForConfig(s.config)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -12,7 +13,7 @@ import (
 
 func (a *app) planCommand() *cobra.Command {
 	var files []string
-	var output string
+	var output, source string
 	var detailed bool
 	cmd := &cobra.Command{
 		Use:   "plan -f FILE",
@@ -23,20 +24,21 @@ func (a *app) planCommand() *cobra.Command {
   bulkhead plan -f clusters/ -o json --detailed-exitcode`,
 		Args: expect(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			in, err := a.read(files)
-			if err != nil {
-				return err
+			if len(files) > 0 && source != "" {
+				return errors.New("-f previews an apply, and --from-kubeconfig a move; pass one of them")
 			}
-			return a.inSession(cmd.Context(), func(s *session) error {
-				_, p, err := s.planInput(cmd.Context(), in)
+			return a.inSession(cmd.Context(), func(s *session) (err error) {
+				var p *preview.Plan
+				if source != "" {
+					p, err = s.planArrival(cmd.Context(), moveFlags{fromKubeconfig: source, scope: a.scope(cmd)})
+				} else {
+					p, err = s.planFiles(cmd.Context(), files)
+				}
 				if err != nil {
 					return err
 				}
 				if output == "json" {
-					encoder := json.NewEncoder(a.out)
-					encoder.SetIndent("", "  ")
-					encoder.SetEscapeHTML(false)
-					err = encoder.Encode(p)
+					err = a.printJSON(p)
 				} else {
 					a.out.Plan(p)
 				}
@@ -47,10 +49,38 @@ func (a *app) planCommand() *cobra.Command {
 			})
 		},
 	}
+	cmd.Flags().StringVar(&source, "from-kubeconfig", "", "preview 'bulkhead move' from this cluster, in place of an apply")
 	addFiles(cmd, &files)
 	addChoice(cmd, &output, "output", "o", "form of the plan", "text", "json")
 	cmd.Flags().BoolVar(&detailed, "detailed-exitcode", false, "exit 2 if there are changes")
 	return cmd
+}
+
+func (a *app) printJSON(value any) error {
+	encoder := json.NewEncoder(a.out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+func (s *session) planFiles(ctx context.Context, files []string) (*preview.Plan, error) {
+	in, err := s.read(files)
+	if err != nil {
+		return nil, err
+	}
+	_, p, err := s.planInput(ctx, in)
+	return p, err
+}
+
+func (s *session) planArrival(ctx context.Context, flags moveFlags) (*preview.Plan, error) {
+	from := &session{app: s.app}
+	defer from.close()
+	source, err := from.openSource(ctx, flags)
+	if err != nil {
+		return nil, err
+	}
+	_, _, p, err := s.planMove(ctx, source)
+	return p, err
 }
 
 // planInput checks the input against the store and then against the cloud. It reports

@@ -34,10 +34,14 @@ type app struct {
 	// out takes results, and notices takes progress, warnings and errors.
 	out, notices ui.Screen
 
-	stateDir  string
-	namespace string
-	sandbox   bool
-	verbosity int
+	stateDir string
+	// kubeconfig and inCluster name a Kubernetes cluster as the store.
+	kubeconfig string
+	inCluster  bool
+	logFormat  string
+	namespace  string
+	sandbox    bool
+	verbosity  int
 
 	controllerLog, storeLog logs
 }
@@ -71,15 +75,19 @@ func (a *app) rootCommand() *cobra.Command {
 		Short: "Create, change and delete Kubernetes clusters from Cluster API manifests",
 		Example: `  # Try it on a simulated cloud
   bulkhead apply --sandbox -f examples/aws`,
-		SilenceErrors:    true,
-		SilenceUsage:     true,
-		PersistentPreRun: func(*cobra.Command, []string) { a.startLogging() },
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			a.startLogging()
+			return a.checkStoreFlags(cmd.Flags().Changed("kubeconfig"))
+		},
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.stateDir, "state-dir", "", "folder of the store (default $BULKHEAD_STATE_DIR, else $XDG_STATE_HOME/bulkhead, else ~/.local/state/bulkhead)")
+	flags.StringVar(&a.kubeconfig, "kubeconfig", "", "use this Kubernetes cluster as the store, in place of a state folder")
 	flags.StringVarP(&a.namespace, "namespace", "n", "default", "namespace of the objects that name none")
 	flags.BoolVar(&a.sandbox, "sandbox", false, "use simulated clouds, with a store of their own")
 	flags.IntVarP(&a.verbosity, "verbosity", "v", 0, "1 shows the controllers' log on standard error, and 2 the store's too")
@@ -91,6 +99,7 @@ func (a *app) rootCommand() *cobra.Command {
 		{"Work on manifests, offline:", []*cobra.Command{a.generateCommand(), a.validateCommand(), a.renderCommand()}},
 		{"Change clusters:", []*cobra.Command{a.setupCommand(), a.planCommand(), a.applyCommand(), a.scaleCommand(), a.rolloutCommand(), a.deleteCommand(), a.serveCommand()}},
 		{"Look at clusters:", []*cobra.Command{a.getCommand(), a.describeCommand(), a.inventoryCommand()}},
+		{"Look after the store:", []*cobra.Command{a.backupCommand(), a.restoreCommand(), a.installCommand(), a.moveCommand(), a.orphansCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {

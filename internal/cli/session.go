@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -27,34 +28,49 @@ const (
 	claimInterval          = 250 * time.Millisecond
 )
 
-// session is one command's use of a state folder.
+// session is one command's use of a store.
 type session struct {
 	*app
+	// dir is empty if the store is a Kubernetes cluster, and led then says whether a replica is at work there.
 	dir statedir.Dir
-	// connection and store are nil until connect.
+	led bool
+	// These are nil until connect. Only a state folder has a connection.
 	connection *server.Connection
+	config     *rest.Config
 	store      client.Client
+	// onPass is set by serve.
+	onPass func(guard.Outcome)
 }
 
 // inSession runs a command with the store connected. If no store exists
 // yet, it is left unconnected: only storing something makes one.
 func (a *app) inSession(ctx context.Context, run func(*session) error) error {
-	dir, err := a.dir()
-	if err != nil {
+	s := &session{app: a}
+	defer s.close()
+	if err := s.open(ctx); err != nil {
 		return err
 	}
-	s := &session{app: a, dir: dir}
-	defer func() {
-		if s.connection != nil {
-			s.connection.Close()
-		}
-	}()
-	if dir.Exists() {
-		if err := s.connect(ctx); err != nil {
+	return run(s)
+}
+
+func (s *session) open(ctx context.Context) (err error) {
+	if s.onKubernetes() {
+		config, err := s.clusterConfig()
+		if err != nil {
 			return err
 		}
+		return s.useCluster(ctx, config)
 	}
-	return run(s)
+	if s.dir, err = s.app.dir(); err != nil || !s.dir.Exists() {
+		return err
+	}
+	return s.connect(ctx)
+}
+
+func (s *session) close() {
+	if s.connection != nil {
+		s.connection.Close()
+	}
 }
 
 // inStore is inSession for a command that is about stored objects.
@@ -68,13 +84,14 @@ func (a *app) inStore(ctx context.Context, run func(*session) error) error {
 }
 
 func (s *session) connect(ctx context.Context) (err error) {
-	if s.connection != nil {
+	if s.store != nil {
 		return nil
 	}
 	if s.connection, err = server.Connect(ctx, s.dir, server.Options{CheckDelete: engine.CheckDelete}); err != nil {
 		return err
 	}
-	s.store, err = client.New(s.connection.Config(), client.Options{Scheme: manifest.Scheme()})
+	s.config = s.connection.Config()
+	s.store, err = client.New(s.config, client.Options{Scheme: manifest.Scheme()})
 	return err
 }
 
@@ -118,13 +135,13 @@ func (a *app) poll() time.Duration {
 }
 
 func (s *session) env(mgr manager.Manager) guard.Env {
-	return guard.Env{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Poll: s.poll(), Resync: resync}
+	return guard.Env{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Poll: s.poll(), Resync: resync, OnPass: s.onPass}
 }
 
 // withCache keeps a cache of the store for as long as body runs. With drive set, it also
-// runs the cluster controllers whenever no other process does.
+// runs the cluster controllers whenever no other process does. On Kubernetes, only replicas run them.
 func (s *session) withCache(ctx context.Context, drive bool, body func(context.Context, manager.Manager) error) error {
-	mgr, err := engine.NewManager(s.connection.Config())
+	mgr, err := engine.NewManager(s.config)
 	if err != nil {
 		return err
 	}
@@ -139,7 +156,7 @@ func (s *session) withCache(ctx context.Context, drive bool, body func(context.C
 		}
 	}()
 	group.Go(func() error { return mgr.Start(running) })
-	if drive {
+	if drive && s.embedded() {
 		s.logToFile(s.dir)
 		group.Go(func() (err error) {
 			if release, err = s.awaitRole(running, statedir.Controllers); release == nil {
@@ -179,5 +196,3 @@ func (s *session) startControllers(ctx context.Context, mgr manager.Manager) err
 	}
 	return nil
 }
-
-func (s *session) served() bool { return s.dir.Filled(statedir.Repair) }

@@ -25,6 +25,8 @@ type Provider interface {
 	// Preview reads the cloud, writes nothing, and reports what the controllers would do.
 	// What the user can mend is a problem in the report; the error is for a cloud that cannot be read.
 	Preview(context.Context, Proposal) (plan.Report, error)
+	// Adopt reads the cloud and writes nothing to it.
+	Adopt(context.Context, Handover) error
 }
 
 // Kinds describes a provider's kinds, in their stored versions. Each has a

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -45,4 +46,13 @@ func checkProtection(cluster metav1.Object) error {
 		return nil
 	}
 	return fmt.Errorf("cluster %s is protected by the annotation %s; remove that from the Cluster first", cluster.GetName(), contract.ProtectionAnnotation)
+}
+
+// VitalKinds names, as CRDs, the parts that a protected cluster cannot do without.
+func VitalKinds() []string {
+	names := []string{"machinedeployments.cluster.x-k8s.io", "kubeadmcontrolplanes.controlplane.cluster.x-k8s.io"}
+	for _, kinds := range Catalog().Providers {
+		names = append(names, strings.ToLower(kinds.Cluster.Kind)+"s."+kinds.Cluster.Group)
+	}
+	return names
 }

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -113,6 +114,8 @@ func reasonFor(err error) string {
 	switch {
 	case fault.AsPanic(err) != nil:
 		return "InternalError"
+	case errors.As(err, new(notAdmitted)):
+		return notAdmittedReason
 	case fault.IsPermanent(err):
 		return "PermanentError"
 	case fault.IsThrottled(err):

@@ -25,6 +25,18 @@ type Env struct {
 	Resync time.Duration
 	// OnPanic, if set, hears of each recovered panic.
 	OnPanic func(error)
+	// Admit, if set, checks a spec that no controller has accepted yet, for a store whose admission can be down.
+	Admit func(obj client.Object, isNew bool) error
+	// OnPass, if set, hears how each pass ended.
+	OnPass func(Outcome)
+}
+
+// Outcome is the end of one pass. Before and After are nil if the object is gone.
+type Outcome struct {
+	Controller    string
+	Key           types.NamespacedName
+	Before, After client.Object
+	Err           error
 }
 
 // Reconciler is the logic for one kind. T is a pointer to an API type.

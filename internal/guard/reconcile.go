@@ -35,6 +35,7 @@ func (g *guarded[T]) reconcile(ctx context.Context, key types.NamespacedName) ti
 	obj := clone(g.kind)
 	if err := g.env.Client.Get(ctx, key, obj); apierrors.IsNotFound(err) {
 		g.holds.clear(key)
+		g.announce(Outcome{Key: key})
 		return 0
 	} else if err != nil {
 		return g.env.Poll
@@ -48,12 +49,16 @@ func (g *guarded[T]) reconcile(ctx context.Context, key types.NamespacedName) ti
 	}
 
 	pass := &Pass[T]{Object: obj, Cluster: cluster, env: g.env, stored: clone(obj)}
+	before := pass.stored
 	err = fault.Catch(func() error { return g.run(ctx, pass) })
 	interrupted := errors.Is(ctx.Err(), context.Canceled)
 	if !interrupted && !isRace(err) {
 		setTrouble(obj, g.reconciler.Facet, err, pass.inherited)
 	}
 	err = errors.Join(err, fault.Catch(func() error { return finish(ctx, pass) }))
+	if !interrupted && !isRace(err) {
+		g.announce(Outcome{Key: key, Before: before, After: obj, Err: err})
+	}
 
 	switch {
 	case err == nil:
@@ -66,6 +71,12 @@ func (g *guarded[T]) reconcile(ctx context.Context, key types.NamespacedName) ti
 	}
 	g.logFailure(ctx, err)
 	return g.holds.extend(key, obj, fault.IsPermanent(err))
+}
+
+func (g *guarded[T]) announce(outcome Outcome) {
+	if outcome.Controller = g.reconciler.Name; g.env.OnPass != nil {
+		g.env.OnPass(outcome)
+	}
 }
 
 // isRace reports whether the pass only lost a race with another writer, which is no trouble.
@@ -83,10 +94,14 @@ func (g *guarded[T]) run(ctx context.Context, pass *Pass[T]) error {
 	if !obj.GetDeletionTimestamp().IsZero() {
 		return g.finalize(ctx, pass)
 	}
+	refusal := g.admit(pass)
 	if r.Finalizer != "" && controllerutil.AddFinalizer(obj, r.Finalizer) {
 		if err := pass.Save(ctx); err != nil {
 			return err
 		}
+	}
+	if refusal != nil {
+		return refusal
 	}
 	return r.Reconcile(ctx, pass)
 }
@@ -150,6 +165,9 @@ func clusterKey(obj client.Object) (types.NamespacedName, bool) {
 func PauseReason(obj client.Object, cluster *clusterv1.Cluster) string {
 	if _, ok := obj.GetAnnotations()[clusterv1.PausedAnnotation]; ok {
 		return "it has the annotation " + clusterv1.PausedAnnotation
+	}
+	if cluster != nil && cluster.Annotations[TransitAnnotation] != "" {
+		return "Cluster " + cluster.Name + " is between stores, until 'bulkhead move' or 'bulkhead restore' is run to its end"
 	}
 	if cluster != nil && cluster.Spec.Paused != nil && *cluster.Spec.Paused {
 		return "Cluster " + cluster.Name + " has spec.paused set"

@@ -34,6 +34,24 @@ type Entry struct {
 	MissingSince time.Time `json:"missingSince,omitzero"`
 }
 
+// inheritedNonce stands in for the nonce of a create that another program made.
+const inheritedNonce = "inherited"
+
+// Inherited reports whether the resource was taken over.
+func (e Entry) Inherited() bool { return e.Nonce == inheritedNonce }
+
+// Inherit returns the text of a journal that owns resources which another program made at about the given time.
+func Inherit(ids map[Key]string, at time.Time) string {
+	entries := map[Key]Entry{}
+	for key, id := range ids {
+		if id != "" {
+			entries[key] = Entry{Nonce: inheritedNonce, At: at.UTC(), ID: id}
+		}
+	}
+	text, _ := json.Marshal(journalFile{Version: journalVersion, Entries: entries}) // cannot fail for strings and times
+	return string(text)
+}
+
 // Journal is the record of the creates made for one object.
 type Journal struct {
 	entries map[Key]Entry

@@ -12,18 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/warning"
 	"k8s.io/client-go/rest"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	judge "github.com/bulkhead/bulkhead/internal/admission"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
-	"github.com/bulkhead/bulkhead/internal/manifest/rules"
 )
 
 // gate applies the same defaults and checks to kubectl's writes as the commands do to files.
@@ -56,91 +52,44 @@ func onlyAnnotated(request admission.Attributes) bool {
 		reflect.DeepEqual(obj.Object["spec"], old.Object["spec"]) && reflect.DeepEqual(obj.GetLabels(), old.GetLabels())
 }
 
+func writeOf(request admission.Attributes) judge.Write {
+	obj, old := objectsOf(request)
+	return judge.Write{Kind: request.GetKind().GroupKind(), Object: obj, Old: old, Rehearsed: request.GetUserInfo().GetName() == ownUser}
+}
+
 // Admit fills in defaults.
 func (g *gate) Admit(_ context.Context, request admission.Attributes, _ admission.ObjectInterfaces) error {
-	obj, old := objectsOf(request)
-	if _, custom := obj.(*unstructured.Unstructured); !custom || request.GetSubresource() != "" || onlyAnnotated(request) {
+	if _, custom := request.GetObject().(*unstructured.Unstructured); !custom || request.GetSubresource() != "" || onlyAnnotated(request) {
 		return nil
 	}
-	// A Cluster deleted before any controller has seen it must still take its members with it.
-	if old == nil && request.GetKind().Kind == clusterv1.ClusterKind {
-		controllerutil.AddFinalizer(obj, clusterv1.ClusterFinalizer)
-	}
-	return fault.Catch(func() error {
-		manifest.DefaultUpdate(obj, old)
-		return nil
-	})
+	return writeOf(request).Default()
 }
 
 // Validate refuses what the rules refuse, and passes on their warnings.
-func (g *gate) Validate(ctx context.Context, request admission.Attributes, _ admission.ObjectInterfaces) error {
-	obj, old := objectsOf(request)
-	switch {
+func (g *gate) Validate(ctx context.Context, request admission.Attributes, _ admission.ObjectInterfaces) (err error) {
+	write := writeOf(request)
+	scale, scaling := request.GetObject().(*autoscalingv1.Scale)
+	switch namespace := request.GetNamespace(); {
 	case request.GetOperation() == admission.Delete:
-		return g.checkDelete(ctx, request, old)
-	case request.GetSubresource() == "scale":
-		return g.checkScale(ctx, request)
-	case obj == nil || request.GetSubresource() != "" || onlyAnnotated(request):
+		return g.checkDelete(ctx, request, write.Old)
+	case scaling:
+		write, err = judge.Resize(ctx, g.store, request.GetResource(), client.ObjectKey{Namespace: namespace, Name: request.GetName()}, scale.Spec.Replicas)
+	case write.Object == nil || request.GetSubresource() != "" || onlyAnnotated(request):
 		return nil
+	case write.Old == nil && write.Object.GetNamespace() != "" && namespace != metav1.NamespaceDefault:
+		err = g.store.Get(ctx, client.ObjectKey{Name: namespace}, &corev1.Namespace{})
 	}
-	if request.GetOperation() == admission.Create && obj.GetNamespace() != "" && obj.GetNamespace() != metav1.NamespaceDefault {
-		if err := g.store.Get(ctx, client.ObjectKey{Name: obj.GetNamespace()}, &corev1.Namespace{}); err != nil {
-			return err
-		}
-	}
-	return g.check(ctx, request, request.GetKind().GroupKind(), obj, old)
-}
-
-func (g *gate) check(ctx context.Context, request admission.Attributes, kind schema.GroupKind, obj, old client.Object) error {
-	var found, related rules.Findings
-	err := fault.Catch(func() (err error) {
-		found = manifest.Validate(obj, old)
-		// Commands have checked their whole change together, and write it one object at a time.
-		if len(found.Errors) > 0 || request.GetUserInfo().GetName() == ownUser || (old != nil && obj.GetGeneration() == old.GetGeneration()) {
-			return nil
-		}
-		if related, err = manifest.Relate(ctx, g.store, false, obj); err == nil && old != nil && len(related.Errors) == 0 {
-			related, err = manifest.CheckChange(ctx, g.store, obj, old)
-		}
-		return err
-	})
 	if err != nil {
-		return apierrors.NewInternalError(err)
+		return err
 	}
-	// Warnings about neighbours are left out: kubectl's next object is often the missing one.
-	for _, finding := range found.Warnings {
-		warning.AddWarning(ctx, "", finding.Field+": "+finding.Message)
+	warnings, refusal := write.Check(ctx, g.store)
+	for _, text := range warnings {
+		warning.AddWarning(ctx, "", text)
 	}
-	var problems field.ErrorList
-	for _, finding := range append(found.Errors, related.Errors...) {
-		problems = append(problems, &field.Error{Type: field.ErrorTypeForbidden, Field: finding.Field, Detail: finding.Message})
-	}
-	if len(problems) > 0 {
-		return apierrors.NewInvalid(kind, request.GetName(), problems)
+	if refusal != nil {
+		return refusal
 	}
 	return nil
-}
-
-// checkScale judges a change of size as the edit that it amounts to.
-func (g *gate) checkScale(ctx context.Context, request admission.Attributes) error {
-	scale, ok := request.GetObject().(*autoscalingv1.Scale)
-	if !ok {
-		return nil
-	}
-	kind, err := g.store.RESTMapper().KindFor(request.GetResource())
-	if err != nil {
-		return err
-	}
-	old := &unstructured.Unstructured{}
-	old.SetGroupVersionKind(kind)
-	if err := g.store.Get(ctx, client.ObjectKey{Namespace: request.GetNamespace(), Name: request.GetName()}, old); err != nil {
-		return err
-	}
-	obj := old.DeepCopy()
-	if err := unstructured.SetNestedField(obj.Object, int64(scale.Spec.Replicas), "spec", "replicas"); err != nil {
-		return err
-	}
-	return g.check(ctx, request, kind.GroupKind(), obj, old)
 }
 
 func (g *gate) checkDelete(ctx context.Context, request admission.Attributes, old client.Object) error {

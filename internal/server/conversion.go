@@ -2,20 +2,14 @@ package server
 
 import (
 	"bytes"
-	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apiserver/pkg/util/webhook"
 	"k8s.io/client-go/rest"
 
-	"github.com/bulkhead/bulkhead/internal/fault"
-	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/admission"
 )
 
 // webhookConversion is the only way a CRD can ask for conversion. The request never leaves the process.
@@ -45,22 +39,7 @@ type converter struct{}
 
 func (converter) RoundTrip(request *http.Request) (*http.Response, error) {
 	defer request.Body.Close()
-	var review apiextensionsv1.ConversionReview
-	if err := json.NewDecoder(request.Body).Decode(&review); err != nil {
-		return nil, err
-	}
-	if review.Request == nil {
-		return nil, errors.New("the conversion review has no request")
-	}
-	response := &apiextensionsv1.ConversionResponse{UID: review.Request.UID, Result: metav1.Status{Status: metav1.StatusSuccess}}
-	err := fault.Catch(func() (err error) {
-		response.ConvertedObjects, err = convertAll(review.Request)
-		return err
-	})
-	if err != nil {
-		response.Result = metav1.Status{Status: metav1.StatusFailure, Message: err.Error()}
-	}
-	body, err := json.Marshal(apiextensionsv1.ConversionReview{TypeMeta: review.TypeMeta, Response: response})
+	body, err := admission.Convert(request.Body)
 	if err != nil {
 		return nil, err
 	}
@@ -69,22 +48,4 @@ func (converter) RoundTrip(request *http.Request) (*http.Response, error) {
 		Header:     http.Header{"Content-Type": {"application/json"}},
 		Body:       io.NopCloser(bytes.NewReader(body)),
 	}, nil
-}
-
-func convertAll(request *apiextensionsv1.ConversionRequest) ([]runtime.RawExtension, error) {
-	results := make([]runtime.RawExtension, len(request.Objects))
-	for i, raw := range request.Objects {
-		var fields map[string]any
-		if err := utiljson.Unmarshal(raw.Raw, &fields); err != nil {
-			return nil, err
-		}
-		converted, err := manifest.Convert(fields, request.DesiredAPIVersion)
-		if err != nil {
-			return nil, err
-		}
-		if results[i].Raw, err = json.Marshal(converted); err != nil {
-			return nil, err
-		}
-	}
-	return results, nil
 }

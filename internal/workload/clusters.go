@@ -109,7 +109,7 @@ func (c *Clusters) drop(key types.NamespacedName) {
 }
 
 func (c *Clusters) connect(key types.NamespacedName, kubeconfig []byte) (*Cluster, error) {
-	config, err := readKubeconfig(kubeconfig)
+	config, err := ConfigFrom(kubeconfig)
 	if err != nil {
 		return nil, err
 	}

@@ -8,8 +8,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-// readKubeconfig refuses whatever would let a Secret's author run a program or read a file on this machine.
-func readKubeconfig(data []byte) (*rest.Config, error) {
+// ConfigFrom refuses whatever would let a Secret's author run a program or read a file on this machine.
+func ConfigFrom(data []byte) (*rest.Config, error) {
 	file, err := clientcmd.Load(data)
 	if err != nil {
 		// The parser's own words may quote the credentials.

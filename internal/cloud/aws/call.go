@@ -11,6 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/smithy-go/middleware"
+
+	"github.com/bulkhead/bulkhead/internal/metrics"
 )
 
 const attemptDeadline = 30 * time.Second
@@ -62,6 +64,7 @@ func (r callRules) attempt(ctx context.Context, in middleware.FinalizeInput, nex
 	ctx, cancel := context.WithTimeout(ctx, attemptDeadline)
 	defer cancel()
 	out, metadata, err := next.HandleFinalize(ctx, in)
+	metrics.CloudCall("aws", bucket.service, state.action, isThrottle(Code(err)))
 	if err != nil && !hadNoEffect(err) {
 		state.mayHaveActed = true
 		if makesResource(state.action) {

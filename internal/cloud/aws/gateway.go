@@ -84,7 +84,13 @@ type Address struct {
 	IP string
 }
 
-var addresses = resourceSource(func(ctx context.Context, a *Account) ([]Address, error) {
+var addresses = func() *source[Address] {
+	s := resourceSource(listAddresses)
+	s.groups = func(address Address) []string { return append(address.lookupKeys(), address.IP) }
+	return s
+}()
+
+func listAddresses(ctx context.Context, a *Account) ([]Address, error) {
 	out, err := a.ec2.DescribeAddresses(ctx, &ec2.DescribeAddressesInput{})
 	if err != nil {
 		return nil, plain(err)
@@ -95,7 +101,7 @@ var addresses = resourceSource(func(ctx context.Context, a *Account) ([]Address,
 			IP:       aws.ToString(in.PublicIp),
 		}
 	}), nil
-})
+}
 
 // AllocateAddress reserves a public address and returns its id.
 func (a *Account) AllocateAddress(ctx context.Context, tags Tags) (string, error) {

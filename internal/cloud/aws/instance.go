@@ -55,8 +55,10 @@ var ownedInstances = &source[Instance]{
 			Filters: []ec2types.Filter{exactly("tag-key", OwnerTag)}, MaxResults: aws.Int32(pageSize),
 		})
 	},
-	id:     func(i Instance) string { return i.ID },
-	groups: func(i Instance) []string { return []string{i.Tags[OwnerTag], i.Tags[NonceTag], i.Tags[MachineTag]} },
+	id: func(i Instance) string { return i.ID },
+	groups: func(i Instance) []string {
+		return []string{i.Tags[OwnerTag], i.Tags[NonceTag], i.Tags[MachineTag], anyOwner}
+	},
 }
 
 // Instances returns the instances whose id, OwnerTag, NonceTag or MachineTag is among keys,
@@ -127,6 +129,9 @@ func (a *Account) RetagInstance(ctx context.Context, instance Instance, change T
 	if err := a.retagEC2(ctx, change, instance.ID); err != nil {
 		ownedInstances.in(a).expire()
 		return err
+	}
+	if instance.Tags[OwnerTag] == "" && instance.State != "" {
+		ownedInstances.in(a).put(instance) // no list of ours has shown it
 	}
 	ownedInstances.in(a).edit(instance.ID, func(i Instance) Instance {
 		i.Tags = change.applyTo(i.Tags)

@@ -52,7 +52,9 @@ type Resource struct {
 
 func (r *Resource) resource() *Resource { return r }
 
-func (r Resource) lookupKeys() []string { return []string{r.VPC, r.Tags[OwnerTag], r.Tags[NonceTag]} }
+func (r Resource) lookupKeys() []string {
+	return []string{r.VPC, r.Tags[OwnerTag], r.Tags[NonceTag], ownedKey(r.Tags)}
+}
 
 // embedder is a pointer to a type that embeds Resource.
 type embedder[T any] interface {
@@ -136,7 +138,10 @@ func (a *Account) instanceHandler() handler {
 			return each(instances, Instance.Resource), err
 		},
 		retag: func(ctx context.Context, id string, change TagChange) error {
-			instance, _, err := ownedInstances.in(a).get(ctx, Recent, id)
+			instance, listed, err := ownedInstances.in(a).get(ctx, Recent, id)
+			if err == nil && !listed {
+				instance, _, err = a.Instance(ctx, id)
+			}
 			if err != nil {
 				return err
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/metrics"
 )
 
 // Fields is the body of a request, under OpenStack's own field names.
@@ -76,7 +77,15 @@ func (a *Account) call(ctx context.Context, service *Service, method, path strin
 		options.JSONBody = body
 	}
 	_, err = a.provider.Request(ctx, method, base+path, options) //nolint:bodyclose // Gophercloud closes it.
-	return classify(service.name, err)
+	err = classify(service.name, err)
+	metrics.CloudCall("openstack", service.name, method+" "+collectionOf(path), fault.IsThrottled(err))
+	return err
+}
+
+// collectionOf leaves ids and filters out of a path, since each value of a metric's label costs memory.
+func collectionOf(path string) string {
+	path = strings.TrimPrefix(path, "lbaas/")
+	return path[:strings.IndexAny(path+"/", "/?")]
 }
 
 // shared makes a read, or takes the result of an equal one that is recent enough for the account.

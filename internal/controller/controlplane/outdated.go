@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/bulkhead/bulkhead/internal/controller/blueprint"
+	"github.com/bulkhead/bulkhead/internal/guard"
 	"github.com/bulkhead/bulkhead/internal/kubeadm"
 )
 
@@ -25,7 +26,7 @@ func (v *view) outdated(m *machine, now time.Time) string {
 			return blueprint.Describe(changes)
 		}
 	}
-	after, created := v.object.Spec.Rollout.After.Time, m.CreationTimestamp.Time
+	after, created := v.object.Spec.Rollout.After.Time, guard.CreatedAt(m)
 	switch {
 	case m.initChanged:
 		return "bootstrap.initConfiguration"
@@ -53,7 +54,7 @@ func (v *view) certificatesExpiry(m *machine) time.Time {
 	if read := m.Status.CertificatesExpiryDate; !read.IsZero() {
 		return read.Time
 	}
-	return m.CreationTimestamp.Add(kubeadm.Validity(v.clusterConfiguration()))
+	return guard.CreatedAt(m).Add(kubeadm.Validity(v.clusterConfiguration()))
 }
 
 // statedExpiry is zero unless the annotation holds a time.

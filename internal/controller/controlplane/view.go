@@ -81,7 +81,7 @@ func load(ctx context.Context, reader client.Reader, catalog contract.Catalog, o
 func listMachines(ctx context.Context, reader client.Reader, scheme *runtime.Scheme, object *controlPlane, cluster string) (owned, foreign []*clusterv1.Machine, err error) {
 	all, err := guard.List(ctx, reader, scheme, &clusterv1.Machine{}, client.InNamespace(object.Namespace),
 		client.MatchingLabels{clusterv1.ClusterNameLabel: cluster}, client.HasLabels{clusterv1.MachineControlPlaneLabel})
-	slices.SortStableFunc(all, func(a, b *clusterv1.Machine) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	slices.SortStableFunc(all, func(a, b *clusterv1.Machine) int { return guard.CreatedAt(a).Compare(guard.CreatedAt(b)) })
 	for _, m := range all {
 		if owns(object, m) {
 			owned = append(owned, m)

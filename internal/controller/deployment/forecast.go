@@ -13,6 +13,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/controller/census"
 	"github.com/bulkhead/bulkhead/internal/controller/machineset"
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/guard"
 )
 
 // Forecast says what becomes of a deployment's machines if every new one comes up.
@@ -127,4 +128,24 @@ func (s *survey) noteRollout(f *blueprint.Forecaster, outdated outdatedMachines,
 	if after := s.deployment.Spec.Rollout.After; after.After(s.now) {
 		f.Notef("rollout.after replaces every machine from %s", after.UTC().Format(time.RFC3339))
 	}
+}
+
+// RecordSettings returns the sets that another program made for a deployment's present templates, each with a
+// record of its settings. Without that, a class that renames the templates would have their machines replaced.
+func RecordSettings(ctx context.Context, reader client.Reader, catalog contract.Catalog, deployment *clusterv1.MachineDeployment) ([]*clusterv1.MachineSet, error) {
+	s, err := takeSurvey(ctx, reader, deployment)
+	if err != nil {
+		return nil, err
+	}
+	if s.blueprint, err = blueprint.Resolve(ctx, reader, catalog, groupOf(deployment)); err != nil {
+		return nil, err
+	}
+	var recorded []*clusterv1.MachineSet
+	for _, set := range s.sets {
+		if settings, known := s.settingsOf(set); known {
+			guard.SetAnnotation(set, blueprint.SettingsAnnotation, settings.String())
+			recorded = append(recorded, set)
+		}
+	}
+	return recorded, nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/controller/blueprint"
 	"github.com/bulkhead/bulkhead/internal/controller/census"
 	"github.com/bulkhead/bulkhead/internal/controller/machineset"
+	"github.com/bulkhead/bulkhead/internal/guard"
 )
 
 const kind = "MachineDeployment"
@@ -112,7 +113,7 @@ func (s *survey) outdated(set *clusterv1.MachineSet) string {
 	if changes := s.blueprint.ChangesSince(settings); len(changes) > 0 {
 		return blueprint.Describe(changes)
 	}
-	if due := s.restartDue(); due != "" && set.Annotations[restartAnnotation] != due && !set.CreationTimestamp.After(s.deployment.Spec.Rollout.After.Time) {
+	if due := s.restartDue(); due != "" && set.Annotations[restartAnnotation] != due && !guard.CreatedAt(set).After(s.deployment.Spec.Rollout.After.Time) {
 		return "rollout.after"
 	}
 	return ""

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/controller/blueprint"
 	"github.com/bulkhead/bulkhead/internal/controller/census"
+	"github.com/bulkhead/bulkhead/internal/guard"
 )
 
 // Kind is the kind that this package reconciles.
@@ -76,9 +77,9 @@ func DeletionOrder(machines []*clusterv1.Machine, order clusterv1.MachineSetDele
 		byAge := 0
 		switch order {
 		case clusterv1.OldestMachineSetDeletionOrder:
-			byAge = a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
+			byAge = guard.CreatedAt(a).Compare(guard.CreatedAt(b))
 		case clusterv1.NewestMachineSetDeletionOrder:
-			byAge = b.CreationTimestamp.Compare(a.CreationTimestamp.Time)
+			byAge = guard.CreatedAt(b).Compare(guard.CreatedAt(a))
 		}
 		// Names are random, so they serve for the Random order, and let a plan name the machines that go.
 		return cmp.Or(cmp.Compare(worth(a), worth(b)), byAge, cmp.Compare(a.Name, b.Name))

@@ -42,7 +42,7 @@ func streakOf(set *clusterv1.MachineSet, now time.Time) streak {
 }
 
 func (s streak) includes(machine *clusterv1.Machine) bool {
-	return s.Count > 0 && !machine.CreationTimestamp.Before(&s.First)
+	return s.Count > 0 && !guard.CreatedAt(machine).Before(s.First.Time)
 }
 
 func (s streak) nextTry() time.Time {

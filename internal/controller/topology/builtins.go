@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
+	"github.com/bulkhead/bulkhead/internal/guard"
 	"github.com/bulkhead/bulkhead/internal/manifest/classrules"
 	"github.com/bulkhead/bulkhead/internal/template/patching"
 )
@@ -33,7 +34,7 @@ func clusterBuiltins(cluster *clusterv1.Cluster) fields {
 		return key == corev1.LastAppliedConfigAnnotation || key == conversionAnnotation || strings.HasPrefix(key, "bulkhead.dev/")
 	})
 	return fields{
-		"name": cluster.Name, "namespace": cluster.Namespace, "uid": string(cluster.UID),
+		"name": cluster.Name, "namespace": cluster.Namespace, "uid": string(guard.FirstUID(cluster)),
 		"metadata": clusterv1.ObjectMeta{Labels: cluster.Labels, Annotations: annotations},
 		"topology": fields{
 			"version": cluster.Spec.Topology.Version, "class": class.Name, "classNamespace": class.Namespace,

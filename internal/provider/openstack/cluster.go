@@ -18,6 +18,7 @@ import (
 
 	infrav1 "github.com/bulkhead/bulkhead/api/openstack/v1beta2"
 	cloud "github.com/bulkhead/bulkhead/internal/cloud/openstack"
+	"github.com/bulkhead/bulkhead/internal/contract"
 	"github.com/bulkhead/bulkhead/internal/guard"
 	"github.com/bulkhead/bulkhead/internal/plan"
 )
@@ -92,8 +93,8 @@ func (r reconciler) convergeCluster(ctx context.Context, pass *clusterPass) (bus
 	if err := r.holdSecret(ctx, infra, infra.Spec.IdentityRef.Name); err != nil {
 		return false, err
 	}
-	if infra.Annotations[ownerAnnotation] == "" {
-		guard.SetAnnotation(infra, ownerAnnotation, strings.ToLower(rand.Text()))
+	if infra.Annotations[contract.OwnerAnnotation] == "" {
+		guard.SetAnnotation(infra, contract.OwnerAnnotation, strings.ToLower(rand.Text()))
 	}
 	backends, err := r.backends(ctx, pass.Cluster, infra)
 	if err != nil {
@@ -164,7 +165,7 @@ func (r reconciler) backends(ctx context.Context, cluster *clusterv1.Cluster, in
 		return nil, err
 	}
 	machines = where(machines, func(machine *clusterv1.Machine) bool { return inControlPlane(machine) })
-	slices.SortStableFunc(machines, func(a, b *clusterv1.Machine) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	slices.SortStableFunc(machines, func(a, b *clusterv1.Machine) int { return guard.CreatedAt(a).Compare(guard.CreatedAt(b)) })
 	var staying, leaving []backend
 	for _, machine := range machines {
 		server := &infrav1.OpenStackMachine{}

@@ -6,6 +6,7 @@ import (
 
 	infrav1 "github.com/bulkhead/bulkhead/api/openstack/v1beta2"
 	cloud "github.com/bulkhead/bulkhead/internal/cloud/openstack"
+	"github.com/bulkhead/bulkhead/internal/contract"
 	"github.com/bulkhead/bulkhead/internal/plan"
 )
 
@@ -62,7 +63,7 @@ func (n clusterNames) group(role string) string {
 func (n clusterNames) listener(port int32) string { return fmt.Sprint(n.balancer(), "-", port) }
 
 func clusterMark(infra *infrav1.OpenStackCluster) cloud.Mark {
-	return cloud.Mark{Owner: cloud.Fit(infra.Annotations[ownerAnnotation]), Cluster: cloud.Fit(infra.Namespace + "/" + infra.Name)}
+	return cloud.Mark{Owner: cloud.Fit(infra.Annotations[contract.OwnerAnnotation]), Cluster: cloud.Fit(infra.Namespace + "/" + infra.Name)}
 }
 
 func machineMark(infra *infrav1.OpenStackCluster, machine string) cloud.Mark {

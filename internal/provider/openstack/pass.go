@@ -24,7 +24,6 @@ import (
 )
 
 const (
-	ownerAnnotation = "bulkhead.dev/owner-id"
 	// appliedAnnotation lists the tags and groups that came from the spec, which are the only ones ever taken off.
 	appliedAnnotation = "bulkhead.dev/openstack-applied"
 

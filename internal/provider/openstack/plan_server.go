@@ -87,6 +87,9 @@ func (p *planner) planServer(want serverRequest) serverView {
 		p.report(fault.Permanentf("server %s is in ERROR: %s; repair it in Nova, or replace it", server.ID, faultOf(server)))
 	case server.Status == "ACTIVE":
 		p.Add(retag(p, cloud.Servers, key, server, tags)...)
+		if mark := p.mark.For(string(key)); p.recorded[key].Inherited() && server.Mark() != mark {
+			p.Add(update(subKey(key, "mark"), cloud.Servers, server.ID, settings("description", mark.Description()), cloud.Fields{"description": mark.Description()}))
+		}
 	}
 	return view
 }

@@ -66,7 +66,7 @@ func (r reconciler) reconcile(ctx context.Context, p *pass) error {
 		return showFailure(c, err)
 	}
 	if OwnerOf(c).ID == "" {
-		guard.SetAnnotation(c, OwnerAnnotation, strings.ToLower(rand.Text()))
+		guard.SetAnnotation(c, contract.OwnerAnnotation, strings.ToLower(rand.Text()))
 		if err := p.Save(ctx); err != nil {
 			return err
 		}

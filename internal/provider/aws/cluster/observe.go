@@ -11,21 +11,18 @@ import (
 
 	awsv1 "github.com/bulkhead/bulkhead/api/aws/v1beta2"
 	"github.com/bulkhead/bulkhead/internal/cloud/aws"
+	"github.com/bulkhead/bulkhead/internal/contract"
 	"github.com/bulkhead/bulkhead/internal/guard"
 	"github.com/bulkhead/bulkhead/internal/plan"
 	"github.com/bulkhead/bulkhead/internal/provider/aws/cluster/planner"
 )
 
-const (
-	// OwnerAnnotation holds the id that the cluster's resources are tagged with.
-	OwnerAnnotation = "bulkhead.dev/owner-id"
-	// recordAnnotation holds a planner.Record.
-	recordAnnotation = "bulkhead.dev/record"
-)
+// recordAnnotation holds a planner.Record.
+const recordAnnotation = "bulkhead.dev/record"
 
 // OwnerOf returns the cluster as tags name it. Its ID is empty until something may have been built.
 func OwnerOf(c *awsv1.AWSCluster) aws.Owner {
-	return aws.Owner{ID: c.Annotations[OwnerAnnotation], Namespace: c.Namespace, Name: cmp.Or(c.Labels[clusterv1.ClusterNameLabel], c.Name)}
+	return aws.Owner{ID: c.Annotations[contract.OwnerAnnotation], Namespace: c.Namespace, Name: cmp.Or(c.Labels[clusterv1.ClusterNameLabel], c.Name)}
 }
 
 // recordOf treats a damaged record as a lost one, which planners can do without.
@@ -74,6 +71,13 @@ func (o observer) observe(ctx context.Context, age aws.Age) (s planner.Situation
 	s.Instances, err = o.account.Instances(ctx, age, s.Owner.ID)
 	if err == nil && age > aws.Fresh && planner.BastionInFlux(s) {
 		s.Instances, err = o.account.Instances(ctx, aws.Fresh, s.Owner.ID)
+	}
+	if err != nil {
+		return s, err
+	}
+	bastion, found, err := o.account.Instance(ctx, planner.UntaggedBastion(s))
+	if found {
+		s.Instances = append(s.Instances, bastion)
 	}
 	return s, err
 }

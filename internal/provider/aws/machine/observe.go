@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/bulkhead/bulkhead/internal/cloud/aws"
+	"github.com/bulkhead/bulkhead/internal/guard"
 )
 
 // sighting is what the cloud shows of a machine's instance.
@@ -75,7 +76,7 @@ func (s subject) claims(instance aws.Instance) bool {
 		return true
 	default:
 		// The journal may have been removed. An older instance belonged to an earlier machine of this name.
-		isRecent := !instance.Ended() && !instance.LaunchedAt.Before(s.infra.CreationTimestamp.Time)
+		isRecent := !instance.Ended() && !instance.LaunchedAt.Before(guard.CreatedAt(s.infra))
 		return tags[aws.MachineTag] == s.name() && (instance.ID == s.instanceID() || isRecent)
 	}
 }

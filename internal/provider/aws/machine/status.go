@@ -80,7 +80,7 @@ func reportMissing(s subject, now time.Time) {
 	id := s.instanceID()
 	guard.SetConditionStatus(s.infra, instanceReady, metav1.ConditionUnknown, "InstanceNotFound", "EC2 does not show instance "+id+"; looking again")
 	missingSince := meta.FindStatusCondition(s.infra.Status.Conditions, instanceReady).LastTransitionTime.Time
-	launchedAt := cmp.Or(s.journal[instanceKey].At, s.infra.CreationTimestamp.Time)
+	launchedAt := cmp.Or(s.journal[instanceKey].At, guard.CreatedAt(s.infra))
 	if now.Sub(launchedAt) > plan.MaxReadLag+plan.Patience && now.Sub(missingSince) > plan.Patience {
 		s.infra.Status.InstanceState = aws.InstanceTerminated
 		markLost(s.infra, "InstanceNotFound", "instance "+id+" no longer exists")

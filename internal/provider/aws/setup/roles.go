@@ -122,6 +122,7 @@ var bulkheadStatements = []statement{
 	// Load balancing makes this call with the caller's rights when it creates a balancer.
 	allow("BalancerPrerequisites", "ec2", "DescribeAccountAttributes"),
 	allow("UserData", "secretsmanager", "CreateSecret DeleteSecret TagResource").on(secretsARN),
+	allow("FindOrphans", "secretsmanager", "ListSecrets"),
 	allow("CheckProfiles", "iam", "GetInstanceProfile"),
 	allow("PassNodeRoles", "iam", "PassRole").on("arn:*:iam::*:role/"+controlPlaneName, "arn:*:iam::*:role/"+nodesName),
 	allow("ServiceLinkedRoles", "iam", "CreateServiceLinkedRole").when("iam:AWSServiceName", "elasticloadbalancing.amazonaws.com", "spot.amazonaws.com"),

@@ -22,8 +22,7 @@ type holdings []holding
 func holdingsOf(s Situation) holdings {
 	recorded := map[string]plan.Key{}
 	for key, entry := range s.Journal {
-		// A classic balancer's id is its name, which proves nothing.
-		if entry.ID != "" && KindOf(key) != aws.KindClassicBalancer {
+		if entry.ID != "" {
 			recorded[entry.ID] = key
 		}
 	}
@@ -34,6 +33,10 @@ func holdingsOf(s Situation) holdings {
 	var held holdings
 	for _, r := range resources {
 		key, journalled := recorded[r.ID]
+		// A classic balancer's id is its name, which proves nothing by itself.
+		if r.Kind == aws.KindClassicBalancer {
+			journalled = s.Journal[key].Inherited() && r.Tags[aws.ProviderTag(s.Owner.Name)] == aws.Owned && r.VPC == s.Spec.Network.VPC.ID
+		}
 		switch {
 		case journalled && (r.Tags[aws.OwnerTag] == "" || s.Owner.Owns(r.Tags)):
 			held = append(held, holding{Resource: r, key: key})
