@@ -21,6 +21,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&AWSClusterTemplate{}, &AWSClusterTemplateList{},
 		&AWSMachine{}, &AWSMachineList{},
 		&AWSMachineTemplate{}, &AWSMachineTemplateList{},
+		&AWSMachinePool{}, &AWSMachinePoolList{},
+		&AWSMachinePoolTemplate{}, &AWSMachinePoolTemplateList{},
 		&AWSClusterControllerIdentity{}, &AWSClusterControllerIdentityList{},
 		&AWSClusterRoleIdentity{}, &AWSClusterRoleIdentityList{},
 		&AWSClusterStaticIdentity{}, &AWSClusterStaticIdentityList{},
