@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
@@ -25,6 +26,7 @@ type Account struct {
 	elb     *elb.Client
 	elbv2   *elbv2.Client
 	iam     *iam.Client
+	scaling *autoscaling.Client
 	secrets *secretsmanager.Client
 
 	// views holds a *view[T] for each *source[T] in use.
@@ -44,6 +46,7 @@ func newAccount(cfg aws.Config, id, callerARN string) *Account {
 		elb:     elb.NewFromConfig(cfg),
 		elbv2:   elbv2.NewFromConfig(cfg),
 		iam:     iam.NewFromConfig(cfg),
+		scaling: autoscaling.NewFromConfig(cfg),
 		secrets: secretsmanager.NewFromConfig(cfg),
 	}
 }

@@ -125,6 +125,8 @@ var classByCode = map[string]fault.Class{
 	"ConcurrentModification": fault.Busy,
 	"ConcurrentTagAccess":    fault.Busy,
 
+	"ScalingActivityInProgress": fault.Busy,
+
 	// The next attempt signs afresh, with renewed credentials.
 	"ExpiredToken":          0,
 	"ExpiredTokenException": 0,

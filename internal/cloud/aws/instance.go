@@ -57,11 +57,11 @@ var ownedInstances = &source[Instance]{
 	},
 	id: func(i Instance) string { return i.ID },
 	groups: func(i Instance) []string {
-		return []string{i.Tags[OwnerTag], i.Tags[NonceTag], i.Tags[MachineTag], anyOwner}
+		return []string{i.Tags[OwnerTag], i.Tags[NonceTag], i.Tags[MachineTag], i.Tags[PoolTag], anyOwner}
 	},
 }
 
-// Instances returns the instances whose id, OwnerTag, NonceTag or MachineTag is among keys,
+// Instances returns the instances whose id, OwnerTag, NonceTag, MachineTag or PoolTag is among keys,
 // lately terminated ones included. It sees only instances that have an OwnerTag.
 func (a *Account) Instances(ctx context.Context, age Age, keys ...string) ([]Instance, error) {
 	return ownedInstances.in(a).group(ctx, age, keys...)

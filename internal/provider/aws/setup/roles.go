@@ -111,6 +111,14 @@ var bulkheadStatements = []statement{
 		DetachInternetGateway DisassociateRouteTable ModifySubnetAttribute ModifyVpcAttribute ReleaseAddress
 		ReplaceRoute ReplaceRouteTableAssociation RevokeSecurityGroupIngress UpdateSecurityGroupRuleDescriptionsIngress`),
 	allow("Instances", "ec2", "ModifyNetworkInterfaceAttribute RunInstances TerminateInstances"),
+	allow("LaunchTemplates", "ec2", `
+		DescribeLaunchTemplateVersions DescribeLaunchTemplates
+		CreateLaunchTemplate CreateLaunchTemplateVersion DeleteLaunchTemplate DeleteLaunchTemplateVersions ModifyLaunchTemplate`),
+	allow("ScalingGroups", "autoscaling", `
+		DescribeAutoScalingGroups DescribeScalingActivities DescribeWarmPool
+		AttachLoadBalancerTargetGroups AttachLoadBalancers CreateAutoScalingGroup CreateOrUpdateTags
+		DeleteAutoScalingGroup DeleteLaunchConfiguration DeleteTags DetachInstances DetachLoadBalancerTargetGroups DetachLoadBalancers
+		ResumeProcesses SetInstanceProtection SuspendProcesses TerminateInstanceInAutoScalingGroup UpdateAutoScalingGroup`),
 	allow("Balancers", "elasticloadbalancing", `
 		DescribeListeners DescribeLoadBalancers DescribeTags DescribeTargetGroups DescribeTargetHealth
 		AddTags ApplySecurityGroupsToLoadBalancer AttachLoadBalancerToSubnets ConfigureHealthCheck
@@ -125,5 +133,6 @@ var bulkheadStatements = []statement{
 	allow("FindOrphans", "secretsmanager", "ListSecrets"),
 	allow("CheckProfiles", "iam", "GetInstanceProfile"),
 	allow("PassNodeRoles", "iam", "PassRole").on("arn:*:iam::*:role/"+controlPlaneName, "arn:*:iam::*:role/"+nodesName),
-	allow("ServiceLinkedRoles", "iam", "CreateServiceLinkedRole").when("iam:AWSServiceName", "elasticloadbalancing.amazonaws.com", "spot.amazonaws.com"),
+	allow("ServiceLinkedRoles", "iam", "CreateServiceLinkedRole").when("iam:AWSServiceName",
+		"autoscaling.amazonaws.com", "elasticloadbalancing.amazonaws.com", "spot.amazonaws.com"),
 }
