@@ -9,6 +9,9 @@ linters:
     rules:
       - path: _test\.go
         linters: [funlen, unparam]
+      # Cluster API has deprecated these two, but cluster-autoscaler and v1beta1 clients still read them.
+      - linters: [staticcheck]
+        text: 'SA1019: \S*(MachinePhaseFailed|[sS]tatus\.Version) is deprecated'
   settings:
     funlen: {lines: 80, statements: 55}
     nolintlint: {require-explanation: true, require-specific: true}

@@ -8,7 +8,7 @@ go tool controller-gen object paths=./api/...
 go tool controller-gen crd:maxDescLen=0 output:crd:dir=api/crds paths=./api/... \
 	paths="$capi/core/..." paths="$capi/bootstrap/..." paths="$capi/controlplane/..." paths="$capi/addons/..."
 # Kinds that Bulkhead does not serve.
-rm -f api/crds/cluster.x-k8s.io_{machinepools,machinedrainrules}.yaml api/crds/infrastructure.cluster.x-k8s.io_awsmachinepool{,template}s.yaml
+rm -f api/crds/cluster.x-k8s.io_machinedrainrules.yaml
 
 table=$(go run ./hack/fieldtable)
 printf '%s\n' "$table" >docs/fields.md

@@ -43,7 +43,8 @@ from_conda_forge() {
 	case $1 in
 	moto_server) packages=("moto=$moto_version" flask flask-cors) ;;
 	kubectl) packages=(kubernetes-client) ;;
-	kube-apiserver) packages=(kubernetes-server) ;;
+	kube-apiserver | kube-controller-manager) packages=(kubernetes-server) ;;
+	etcd) packages=(etcd) ;;
 	kyverno) packages=(kyverno-cli) ;;
 	golangci-lint) packages=("golangci-lint=$lint_version") ;;
 	esac
@@ -59,7 +60,7 @@ from_installer() {
 	moto_server)
 		python3 -m venv "$own" && "$own/bin/pip" install --quiet "moto[server]==$moto_version" && adopt "$1" "$own/bin/$1"
 		;;
-	kubectl | kube-apiserver)
+	kubectl | kube-apiserver | kube-controller-manager)
 		curl -fsSL --connect-timeout 10 -o "$own/$1" "https://dl.k8s.io/release/v$kubectl_version/bin/$(go env GOOS)/$(go env GOARCH)/$1" &&
 			chmod +x "$own/$1" && adopt "$1" "$own/$1"
 		;;
@@ -79,9 +80,9 @@ from_installer() {
 for tool in "$@"; do
 	case $tool in
 	moto) tool=moto_server ;;
-	moto_server | kubectl | kube-apiserver | kyverno | golangci-lint) ;;
+	moto_server | kubectl | kube-apiserver | kube-controller-manager | etcd | kyverno | golangci-lint) ;;
 	*)
-		echo "unknown tool $tool: choose from moto, kubectl, kube-apiserver, kyverno and golangci-lint" >&2
+		echo "unknown tool $tool: choose from moto, kubectl, kube-apiserver, kube-controller-manager, etcd, kyverno and golangci-lint" >&2
 		exit 2
 		;;
 	esac

@@ -55,6 +55,19 @@ spec:
                         additionalProperties:
                           type: string
                         type: object
+                      apiRecord:
+                        properties:
+                          name:
+                            maxLength: 253
+                            pattern: ^[a-z0-9-]+(\.[a-z0-9-]+)+$
+                            type: string
+                          private:
+                            type: boolean
+                          zone:
+                            type: string
+                        required:
+                        - name
+                        type: object
                       bastion:
                         properties:
                           allowedCIDRBlocks:
@@ -143,6 +156,8 @@ spec:
                             items:
                               type: string
                             type: array
+                          admitPublicMachines:
+                            type: boolean
                           crossZoneLoadBalancing:
                             type: boolean
                           disableHostsRewrite:
@@ -289,6 +304,36 @@ spec:
                         type: string
                       imageLookupOrg:
                         type: string
+                      instanceProfiles:
+                        items:
+                          properties:
+                            additionalPolicy:
+                              type: string
+                            name:
+                              maxLength: 64
+                              pattern: ^bulkhead\.[\w+=,.@-]+$
+                              type: string
+                            permissionsBoundary:
+                              type: string
+                            policyARNs:
+                              items:
+                                type: string
+                              type: array
+                            pullImages:
+                              type: boolean
+                            role:
+                              enum:
+                              - control-plane
+                              - node
+                              type: string
+                          required:
+                          - name
+                          - role
+                          type: object
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
                       network:
                         properties:
                           additionalControlPlaneIngressRules:
@@ -434,6 +479,11 @@ spec:
                                 availabilityZone:
                                   type: string
                                 cidrBlock:
+                                  type: string
+                                create:
+                                  type: boolean
+                                egress:
+                                  pattern: ^nat-
                                   type: string
                                 id:
                                   type: string
@@ -646,6 +696,8 @@ spec:
                             items:
                               type: string
                             type: array
+                          admitPublicMachines:
+                            type: boolean
                           crossZoneLoadBalancing:
                             type: boolean
                           disableHostsRewrite:

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	kopsv1 "github.com/bulkhead/bulkhead/api/kops/v1alpha2"
 	"github.com/bulkhead/bulkhead/internal/engine"
 	"github.com/bulkhead/bulkhead/internal/engine/inspect"
 	"github.com/bulkhead/bulkhead/internal/engine/preview"
@@ -49,6 +50,7 @@ func (a *app) deleteCommand() *cobra.Command {
 	}
 	addFiles(cmd, &files)
 	flags.add(cmd)
+	a.addClusterFlag(cmd)
 	return cmd
 }
 
@@ -119,7 +121,7 @@ func (s *session) carryOutDeletion(ctx context.Context, edits []preview.Edit, cl
 	for _, edit := range edits {
 		stage := 1
 		switch edit.Before.(type) {
-		case *clusterv1.Cluster:
+		case *clusterv1.Cluster, *kopsv1.Cluster:
 			stage = 0
 		case *corev1.Namespace:
 			stage = 2

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	kopsv1 "github.com/bulkhead/bulkhead/api/kops/v1alpha2"
 	"github.com/bulkhead/bulkhead/internal/cli/ui"
 	"github.com/bulkhead/bulkhead/internal/engine"
 	"github.com/bulkhead/bulkhead/internal/engine/inspect"
@@ -155,8 +156,13 @@ func (f *follower) survey(ctx context.Context, store client.Reader, progress *ui
 func (f *follower) look(ctx context.Context, store client.Reader, c *standing) (err error) {
 	cluster := &clusterv1.Cluster{}
 	if err := store.Get(ctx, c.key, cluster); apierrors.IsNotFound(err) {
-		*c = standing{key: c.key}
-		return nil
+		// kops manifests stand in for their Cluster until it has been made.
+		source := &kopsv1.Cluster{}
+		if err := store.Get(ctx, c.key, source); err != nil || !source.DeletionTimestamp.IsZero() {
+			*c = standing{key: c.key}
+			return client.IgnoreNotFound(err)
+		}
+		cluster.Namespace, cluster.Name, cluster.Labels = c.key.Namespace, c.key.Name, map[string]string{kopsv1.MadeForLabel: c.key.Name}
 	} else if err != nil {
 		return err
 	}
@@ -192,10 +198,13 @@ func (f *follower) conclude(goal preview.Goal) {
 		case goal == preview.GoalInfrastructure:
 			f.out.Sayf("The infrastructure of cluster %s is ready.", c.key.Name)
 		case !c.view.Spec.ControlPlaneRef.IsDefined():
-			f.out.Sayf("Cluster %s is ready, with %s and no control plane.", c.key.Name, ui.Count(len(c.view.Members()), "machine"))
+			f.out.Sayf("Cluster %s is ready, with %s and no control plane.", c.key.Name, ui.Count(c.view.Size(), "machine"))
 		default:
 			f.out.Sayf("Cluster %s is ready, with %s. To use it:\n  %s > %s.kubeconfig", c.key.Name,
-				ui.Count(len(c.view.Members()), "machine"), f.againFor("get kubeconfig", c.key.Namespace, c.key.Name), c.key.Name)
+				ui.Count(c.view.Size(), "machine"), f.againFor("get kubeconfig", c.key.Namespace, c.key.Name), c.key.Name)
+			if len(c.view.Pools) > 0 && !f.served() {
+				f.notices.Sayf("The join token of a machine pool runs out within 15 minutes unless '%s' renews it. Instances that launch after that cannot join.", f.again("serve"))
+			}
 			if slices.ContainsFunc(c.view.Members(), inspect.Member.AwaitsNetworkPlugin) {
 				f.notices.Sayf("The nodes of cluster %s are waiting for a network plug-in. Install one, such as Cilium or Calico, and they turn Ready.", c.key.Name)
 			}

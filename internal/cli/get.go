@@ -55,6 +55,7 @@ func (a *app) getCommand() *cobra.Command {
 			return a.inStore(cmd.Context(), func(s *session) error { return s.printKubeconfig(cmd.Context(), args[0]) })
 		},
 	})
+	a.addClusterFlag(cmd)
 	return cmd
 }
 
@@ -85,14 +86,21 @@ func (s *session) list(ctx context.Context, args []string, options getOptions) e
 	if err != nil {
 		return err
 	}
+	if s.cluster != "" {
+		options.selector = strings.TrimPrefix(options.selector+","+clusterv1.ClusterNameLabel+"="+s.cluster, ",")
+	}
 	scope := &client.ListOptions{Raw: &metav1.ListOptions{LabelSelector: options.selector}}
 	namespaced := mapping.Scope.Name() == meta.RESTScopeNameNamespace
 	if namespaced && !options.allNamespaces {
 		scope.Namespace = s.namespace
 	}
 	if len(names) > 0 && !options.allNamespaces {
-		if _, err := s.find(ctx, args); err != nil {
+		found, err := s.find(ctx, args)
+		if err != nil {
 			return err
+		}
+		for i, obj := range found {
+			names[i] = obj.GetName()
 		}
 	}
 	wanted := func(name string) bool { return len(names) == 0 || slices.Contains(names, name) }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/restmapper"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	kopsv1 "github.com/bulkhead/bulkhead/api/kops/v1alpha2"
 	"github.com/bulkhead/bulkhead/internal/engine"
 	"github.com/bulkhead/bulkhead/internal/guard"
 	"github.com/bulkhead/bulkhead/internal/manifest"
@@ -89,10 +90,34 @@ func (s *session) find(ctx context.Context, args []string) ([]client.Object, err
 		if err != nil {
 			return nil, err
 		}
+		if _, isGroup := obj.(*kopsv1.InstanceGroup); isGroup {
+			if name, err = s.storedGroupName(ctx, name); err != nil {
+				return nil, err
+			}
+		}
 		errs = append(errs, s.get(ctx, name, obj))
 		objects = append(objects, obj)
 	}
 	return objects, errors.Join(errs...)
+}
+
+func (a *app) addClusterFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&a.cluster, "cluster", "", "cluster of the instance group, where several have one of that name")
+}
+
+// storedGroupName takes the name that an InstanceGroup has within its cluster.
+func (s *session) storedGroupName(ctx context.Context, name string) (string, error) {
+	groups, err := guard.List(ctx, s.store, manifest.Scheme(), &kopsv1.InstanceGroup{}, client.InNamespace(s.namespace))
+	stored, clusters := kopsv1.StoredName(s.cluster, name), []string{}
+	for _, group := range groups {
+		if group.ShortName() == name && (s.cluster == "" || s.cluster == group.ClusterName()) {
+			stored, clusters = group.Name, append(clusters, group.ClusterName())
+		}
+	}
+	if len(clusters) > 1 {
+		return "", fmt.Errorf("%s each have a group named %q; choose one with --cluster", strings.Join(clusters, " and "), name)
+	}
+	return stored, err
 }
 
 // get reads an object that the user named, and helps if there is none.

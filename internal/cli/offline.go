@@ -9,9 +9,11 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	kopsv1 "github.com/bulkhead/bulkhead/api/kops/v1alpha2"
 	"github.com/bulkhead/bulkhead/internal/cli/ui"
 	"github.com/bulkhead/bulkhead/internal/controller/topology"
 	"github.com/bulkhead/bulkhead/internal/engine"
+	"github.com/bulkhead/bulkhead/internal/engine/inspect"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 )
 
@@ -41,7 +43,7 @@ func (a *app) renderCommand() *cobra.Command {
 	var options manifest.WriteOptions
 	cmd := &cobra.Command{
 		Use:     "render -f FILE",
-		Short:   "Print the final objects: upgraded, defaulted, and with classes expanded",
+		Short:   "Print the final objects: upgraded, defaulted, with classes expanded and kops manifests translated",
 		Example: "  bulkhead render -f cluster.yaml",
 		Args:    expect(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -94,6 +96,18 @@ func (a *app) resolve(ctx context.Context, files []string) (*input, *resolved, e
 				objects = expansion.Objects
 			}
 			result.origins = append(result.origins, expansion.Origins...)
+		}
+		if source, ok := document.Object.(*kopsv1.Cluster); ok && !in.hasErrorsIn(document) {
+			expansion, err := planner.Translate(ctx, store, source)
+			if err != nil {
+				return nil, nil, err
+			}
+			for _, found := range expansion.Findings {
+				in.add(source.Namespace, inspect.Name(found.Source), found.Findings)
+			}
+			objects = expansion.Objects
+		} else if group, ok := document.Object.(*kopsv1.InstanceGroup); ok && store.Get(ctx, client.ObjectKey{Namespace: group.Namespace, Name: group.ClusterName()}, &kopsv1.Cluster{}) == nil {
+			objects = nil
 		}
 		result.objects = append(result.objects, objects...)
 	}

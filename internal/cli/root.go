@@ -12,6 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	_ "github.com/bulkhead/bulkhead/internal/chart/helm"
+	"github.com/bulkhead/bulkhead/internal/cli/kops"
 	"github.com/bulkhead/bulkhead/internal/cli/ui"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/server/statedir"
@@ -23,6 +25,7 @@ type exitCode int
 const (
 	exitFailed      exitCode = 1
 	exitChanges     exitCode = 2
+	exitUnhealthy   exitCode = 2
 	exitInterrupted exitCode = 130
 )
 
@@ -40,8 +43,10 @@ type app struct {
 	inCluster  bool
 	logFormat  string
 	namespace  string
-	sandbox    bool
-	verbosity  int
+	// cluster narrows a command to one cluster's instance groups.
+	cluster   string
+	sandbox   bool
+	verbosity int
 
 	controllerLog, storeLog logs
 }
@@ -57,6 +62,9 @@ func Main() int {
 	err := fault.Catch(func() error { return a.rootCommand().ExecuteContext(ctx) })
 	if code, reported := errors.AsType[exitCode](err); reported || err == nil {
 		return int(code)
+	}
+	if errors.Is(err, kops.ErrUnhealthy) {
+		return int(exitUnhealthy)
 	}
 	if ctx.Err() != nil {
 		a.notices.Sayf("Interrupted. Nothing is lost: run the same command again to resume.")
@@ -79,7 +87,7 @@ func (a *app) rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			a.startLogging()
-			return a.checkStoreFlags(cmd.Flags().Changed("kubeconfig"))
+			return a.checkStoreFlags(cmd.Root().PersistentFlags().Changed("kubeconfig"))
 		},
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
@@ -99,6 +107,7 @@ func (a *app) rootCommand() *cobra.Command {
 		{"Work on manifests, offline:", []*cobra.Command{a.generateCommand(), a.validateCommand(), a.renderCommand()}},
 		{"Change clusters:", []*cobra.Command{a.setupCommand(), a.planCommand(), a.applyCommand(), a.scaleCommand(), a.rolloutCommand(), a.deleteCommand(), a.serveCommand()}},
 		{"Look at clusters:", []*cobra.Command{a.getCommand(), a.describeCommand(), a.inventoryCommand()}},
+		{"For clusters that kops built:", []*cobra.Command{kops.Command(a.in, a.out, a.notices)}},
 		{"Look after the store:", []*cobra.Command{a.backupCommand(), a.restoreCommand(), a.installCommand(), a.moveCommand(), a.orphansCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

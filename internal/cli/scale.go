@@ -11,7 +11,9 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	kopsv1 "github.com/bulkhead/bulkhead/api/kops/v1alpha2"
 	"github.com/bulkhead/bulkhead/internal/cli/ui"
+	"github.com/bulkhead/bulkhead/internal/contract"
 	"github.com/bulkhead/bulkhead/internal/engine/inspect"
 	"github.com/bulkhead/bulkhead/internal/engine/preview"
 	"github.com/bulkhead/bulkhead/internal/guard"
@@ -36,12 +38,12 @@ func (a *app) scaleCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "scale KIND NAME --replicas N",
 		Short: "Set the number of machines in a group",
-		Long: `Set the number of machines in a MachineDeployment, MachineSet or KubeadmControlPlane.
+		Long: `Set the number of machines in a MachineDeployment, MachineSet, MachinePool, KubeadmControlPlane or InstanceGroup.
 
 On a terminal it asks before removing machines.`,
 		Example:           "  bulkhead scale machinedeployment demo-workers --replicas 5",
 		Args:              expect(1, 2),
-		ValidArgsFunction: completeKind("machinedeployment", "machineset", "kubeadmcontrolplane"),
+		ValidArgsFunction: completeKind("machinedeployment", "machineset", "machinepool", "kubeadmcontrolplane", "ig"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !cmd.Flags().Changed("replicas") || replicas < 0 {
 				return errors.New("pass the number of machines, as in --replicas 3")
@@ -51,6 +53,7 @@ On a terminal it asks before removing machines.`,
 	}
 	cmd.Flags().Int32Var(&replicas, "replicas", 0, "number of machines")
 	flags.add(cmd)
+	a.addClusterFlag(cmd)
 	return cmd
 }
 
@@ -60,6 +63,9 @@ func (s *session) scale(ctx context.Context, args []string, replicas int32, flag
 		return err
 	}
 	group := found[0]
+	if cluster := group.GetLabels()[kopsv1.MadeForLabel]; cluster != "" {
+		return fmt.Errorf("%s is made from the kops manifests of cluster %s; scale its ig instead", inspect.Name(group), cluster)
+	}
 	// A class would undo a change to a group whose size the Cluster gives.
 	if _, generated := group.GetLabels()[clusterv1.ClusterTopologyOwnedLabel]; generated {
 		cluster := &clusterv1.Cluster{}
@@ -88,6 +94,12 @@ func topologyReplicas(cluster *clusterv1.Cluster, group client.Object) *int32 {
 				return workers.Replicas
 			}
 		}
+	case *clusterv1.MachinePool:
+		for _, workers := range cluster.Spec.Topology.Workers.MachinePools {
+			if workers.Name == group.GetLabels()[clusterv1.ClusterTopologyMachinePoolNameLabel] {
+				return workers.Replicas
+			}
+		}
 	}
 	return nil
 }
@@ -98,13 +110,20 @@ func setReplicas(obj client.Object, replicas int32) error {
 		group.Spec.Replicas = &replicas
 	case *controlplanev1.KubeadmControlPlane:
 		group.Spec.Replicas = &replicas
+	case *clusterv1.MachinePool:
+		if contract.IsAutoscaled(group) {
+			return fmt.Errorf("the annotation %s leaves the size of %s to its scaling group; change its minSize and maxSize instead", clusterv1.ReplicasManagedByAnnotation, inspect.Name(obj))
+		}
+		group.Spec.Replicas = &replicas
+	case *kopsv1.InstanceGroup:
+		group.Spec.MinSize, group.Spec.MaxSize = &replicas, &replicas
 	case *clusterv1.MachineSet:
 		if owner := group.Labels[clusterv1.MachineDeploymentNameLabel]; owner != "" {
 			return fmt.Errorf("%s takes its size from MachineDeployment/%s; scale that instead", inspect.Name(obj), owner)
 		}
 		group.Spec.Replicas = &replicas
 	default:
-		return fmt.Errorf("a %s has no size; scale a machinedeployment, machineset or kubeadmcontrolplane", inspect.Kind(obj))
+		return fmt.Errorf("a %s has no size; scale a machinedeployment, machineset, machinepool, kubeadmcontrolplane or ig", inspect.Kind(obj))
 	}
 	return nil
 }

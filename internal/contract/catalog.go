@@ -76,6 +76,11 @@ func (c Catalog) MachineTemplateKinds() []client.Object {
 	})
 }
 
+// PoolKinds returns an empty object of each provider's pool kind, for watches.
+func (c Catalog) PoolKinds() []client.Object {
+	return c.each(func(k Kinds) schema.GroupKind { return k.Pool.GroupKind() })
+}
+
 func (c Catalog) each(pick func(Kinds) schema.GroupKind) []client.Object {
 	var objects []client.Object
 	for _, kinds := range c.Providers {

@@ -33,6 +33,8 @@ type Provider interface {
 // template kind, whose name is its own with "Template" added.
 type Kinds struct {
 	Cluster, Machine schema.GroupVersionKind
+	// Pool is empty for a provider that has none.
+	Pool schema.GroupVersionKind
 	// InPlace lists the top-level fields of a machine's spec that can change without replacing it.
 	InPlace []string
 	// Effective returns a machine's spec without the values that only repeat a default, and with
@@ -50,6 +52,7 @@ type Proposal struct {
 	// Deleting says that the whole cluster goes.
 	Deleting bool
 	Machines []PlannedMachine
+	Pools    []PlannedPool
 }
 
 // Fate is what a change does to a machine.

@@ -27,10 +27,14 @@ func (c *Clouds) Adopt(ctx context.Context, future *manifest.Set, cluster *clust
 	}
 	providers := c.providers()
 	i := slices.IndexFunc(providers, func(p contract.Provider) bool { return p.Kinds().Cluster.Kind == cluster.Spec.InfrastructureRef.Kind })
-	if i < 0 || view.Infrastructure == nil || !ptr.Deref(cluster.Status.Initialization.InfrastructureProvisioned, false) {
+	infrastructure, exists := view.Infrastructure.(contract.InfrastructureCluster)
+	if i < 0 || !exists || !ptr.Deref(cluster.Status.Initialization.InfrastructureProvisioned, false) {
 		return errors.New("its infrastructure is not built; let Cluster API finish, or delete it there")
 	}
-	handover := contract.Handover{Store: future, Cluster: cluster, Infrastructure: view.Infrastructure, Original: original}
+	if len(view.Pools) > 0 {
+		return fmt.Errorf("its MachinePool/%s cannot be taken over without replacing its instances; move its workloads to a MachineDeployment first", view.Pools[0].Name)
+	}
+	handover := contract.Handover{Store: future, Cluster: cluster, Infrastructure: infrastructure, Original: original}
 	// Every try must come to the same id.
 	id := sha256.Sum256([]byte(view.Infrastructure.GetUID()))
 	guard.SetAnnotation(view.Infrastructure, contract.OwnerAnnotation, hex.EncodeToString(id[:13]))
@@ -51,9 +55,6 @@ func (c *Clouds) Adopt(ctx context.Context, future *manifest.Set, cluster *clust
 	for _, group := range view.Groups {
 		workers, ok := group.Object.(*clusterv1.MachineDeployment)
 		if !ok {
-			if _, isPool := group.Object.(*clusterv1.MachinePool); isPool {
-				return fmt.Errorf("%s cannot be taken over; move its nodes to a MachineDeployment first", inspect.Name(group.Object))
-			}
 			continue
 		}
 		sets, err := deployment.RecordSettings(ctx, future, Catalog(), workers)

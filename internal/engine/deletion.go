@@ -13,6 +13,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	helmv1 "github.com/bulkhead/bulkhead/api/helm/v1alpha1"
 	"github.com/bulkhead/bulkhead/internal/contract"
 	"github.com/bulkhead/bulkhead/internal/controller/topology"
 	"github.com/bulkhead/bulkhead/internal/engine/inspect"
@@ -33,6 +34,10 @@ func (r Refusal) Error() string { return inspect.Name(r.Object) + ": " + r.Reaso
 
 // PlanDeletion returns the edits that delete those targets that may go, and a refusal for each of the rest.
 func PlanDeletion(ctx context.Context, stored *manifest.Set, targets []client.Object) ([]preview.Edit, []Refusal, error) {
+	targets, err := withKopsSources(ctx, stored, targets)
+	if err != nil {
+		return nil, nil, err
+	}
 	edits := make([]preview.Edit, len(targets))
 	for i, target := range targets {
 		edits[i].Before = target
@@ -53,12 +58,13 @@ func PlanDeletion(ctx context.Context, stored *manifest.Set, targets []client.Ob
 		// Taking an add-on away from a cluster that stays is a fair request, unless it comes with another's delete.
 		_, isAddon := target.(*addonsv1.ClusterResourceSet)
 		_, isResource := target.(*corev1.ConfigMap)
-		optional := (isAddon || isResource) && !slices.ContainsFunc(targets, isCluster)
+		_, isChart := target.(*helmv1.HelmChartProxy)
+		optional := (isAddon || isResource || isChart) && !slices.ContainsFunc(targets, isCluster)
 		if user := users(target); user != "" && !optional {
 			refusals = append(refusals, Refusal{Object: target, Reason: fmt.Errorf("cluster %s still uses it", user), Shared: true})
 		} else if reason := topology.CheckDelete(ctx, future, inspect.Kind(target), target); reason != nil {
 			refusals = append(refusals, Refusal{Object: target, Reason: reason, Shared: true})
-		} else if reason := cmp.Or(checkProtected(ctx, stored, inspect.Kind(target), target), checkAlone(target, clusters)); reason != nil {
+		} else if reason := cmp.Or(checkProtected(ctx, stored, inspect.Kind(target), target), checkAlone(target, clusters), checkKops(ctx, future, target)); reason != nil {
 			refusals = append(refusals, Refusal{Object: target, Reason: reason})
 		} else {
 			allowed = append(allowed, edits[i])

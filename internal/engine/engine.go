@@ -9,23 +9,28 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/bulkhead/bulkhead/internal/chart"
 	awscloud "github.com/bulkhead/bulkhead/internal/cloud/aws"
 	openstackcloud "github.com/bulkhead/bulkhead/internal/cloud/openstack"
 	"github.com/bulkhead/bulkhead/internal/contract"
 	"github.com/bulkhead/bulkhead/internal/controller/addons"
 	"github.com/bulkhead/bulkhead/internal/controller/bootstrap"
+	"github.com/bulkhead/bulkhead/internal/controller/charts"
 	"github.com/bulkhead/bulkhead/internal/controller/cluster"
 	"github.com/bulkhead/bulkhead/internal/controller/controlplane"
 	"github.com/bulkhead/bulkhead/internal/controller/deployment"
 	"github.com/bulkhead/bulkhead/internal/controller/health"
 	"github.com/bulkhead/bulkhead/internal/controller/machine"
 	"github.com/bulkhead/bulkhead/internal/controller/machineset"
+	"github.com/bulkhead/bulkhead/internal/controller/pool"
 	"github.com/bulkhead/bulkhead/internal/controller/topology"
 	"github.com/bulkhead/bulkhead/internal/engine/preview"
 	"github.com/bulkhead/bulkhead/internal/guard"
+	"github.com/bulkhead/bulkhead/internal/kops/expand"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	awsprovider "github.com/bulkhead/bulkhead/internal/provider/aws"
 	"github.com/bulkhead/bulkhead/internal/provider/aws/inventory"
+	awspool "github.com/bulkhead/bulkhead/internal/provider/aws/pool"
 	openstackprovider "github.com/bulkhead/bulkhead/internal/provider/openstack"
 	"github.com/bulkhead/bulkhead/internal/sandbox"
 	"github.com/bulkhead/bulkhead/internal/template"
@@ -42,18 +47,19 @@ type Clouds struct {
 	AWS       *awscloud.Connector
 	OpenStack *openstackcloud.Connector
 	dial      workload.Dialer
+	runChart  chart.Runner
 	// Stock, if set, is shown each of the providers' objects before the cloud hears of it.
 	Stock func(context.Context, client.Reader, ...client.Object)
 }
 
 // RealClouds finds credentials and endpoints in the standard places.
 func RealClouds() *Clouds {
-	return &Clouds{AWS: awscloud.NewConnector(nil), OpenStack: openstackcloud.NewConnector(nil)}
+	return &Clouds{AWS: awscloud.NewConnector(nil), OpenStack: openstackcloud.NewConnector(nil), runChart: chart.RunInChild}
 }
 
 // SimulatedClouds connects the same clients to a sandbox.
 func SimulatedClouds(s *sandbox.Sandbox) *Clouds {
-	return &Clouds{AWS: awscloud.NewConnector(s.AWS.Config), OpenStack: openstackcloud.NewConnector(s.OpenStack), dial: s.Nodes.Dial, Stock: s.StockFrom}
+	return &Clouds{AWS: awscloud.NewConnector(s.AWS.Config), OpenStack: openstackcloud.NewConnector(s.OpenStack), dial: s.Nodes.Dial, runChart: s.Charts.Run, Stock: s.StockFrom}
 }
 
 func (c *Clouds) providers() []contract.Provider {
@@ -74,7 +80,7 @@ func (c *Clouds) Planner() preview.Planner {
 
 // Controllers returns every controller that clusters need.
 func (c *Clouds) Controllers(env guard.Env) []guard.Controller {
-	catalog, workloads := Catalog(), workload.NewClusters(env.Client, c.dial)
+	catalog, workloads, renderer := Catalog(), workload.NewClusters(env.Client, c.dial), template.NewRenderer()
 	controllers := slices.Concat([]guard.Controller{
 		cluster.New(env, catalog, workloads),
 		controlplane.New(env, catalog, workloads),
@@ -83,7 +89,9 @@ func (c *Clouds) Controllers(env guard.Env) []guard.Controller {
 		machine.New(env, catalog, workloads),
 		bootstrap.New(env, workloads),
 		health.New(env, workloads),
-	}, addons.New(env, workloads), topology.New(env, catalog, template.NewRenderer()))
+		pool.New(env, catalog, workloads),
+		c.stocking(env, awspool.New(env, c.AWS, workloads)),
+	}, addons.New(env, workloads), charts.New(env, catalog, renderer, c.runChart), topology.New(env, catalog, renderer), expand.New(env, catalog))
 	for _, provider := range c.providers() {
 		for _, controller := range provider.Controllers(env) {
 			controllers = append(controllers, c.stocking(env, controller))

@@ -34,7 +34,7 @@ func checkProtected(ctx context.Context, store client.Reader, kind string, obj m
 		return client.IgnoreNotFound(err)
 	}
 	switch kind {
-	case cluster.Spec.InfrastructureRef.Kind, cluster.Spec.ControlPlaneRef.Kind, "MachineDeployment":
+	case cluster.Spec.InfrastructureRef.Kind, cluster.Spec.ControlPlaneRef.Kind, "MachineDeployment", contract.PoolKind:
 		return checkProtection(cluster)
 	}
 	return nil
@@ -50,7 +50,7 @@ func checkProtection(cluster metav1.Object) error {
 
 // VitalKinds names, as CRDs, the parts that a protected cluster cannot do without.
 func VitalKinds() []string {
-	names := []string{"machinedeployments.cluster.x-k8s.io", "kubeadmcontrolplanes.controlplane.cluster.x-k8s.io"}
+	names := []string{"machinedeployments.cluster.x-k8s.io", "machinepools.cluster.x-k8s.io", "kubeadmcontrolplanes.controlplane.cluster.x-k8s.io"}
 	for _, kinds := range Catalog().Providers {
 		names = append(names, strings.ToLower(kinds.Cluster.Kind)+"s."+kinds.Cluster.Group)
 	}

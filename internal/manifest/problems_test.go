@@ -16,7 +16,7 @@ func TestEachMistakeIsReportedOnceWhereItWasWritten(t *testing.T) {
 		onLine, field, message string
 	}{
 		"misspelt field":          {"replicas: 3", "replicsa: 3", "", "spec.replicsa", "did you mean replicas?"},
-		"misspelt required field": {"  version: v1.34.3", "  verison: v1.34.3", "", "spec.verison", "did you mean version?"},
+		"misspelt required field": {"  version: v1.34.3", "  verison: v1.34.3", "", "spec.verison", "did you mean version?"}, //nolint:misspell // the misspelling is the input
 		"field in the wrong case": {"instanceType:", "instancetype:", "", "spec.template.spec.instancetype", "did you mean instanceType?"},
 		"field indented too little": {
 			"    nodeDrainTimeout: 5m\n    infrastructureRef:", "    nodeDrainTimeout: 5m\n    labels: {a: b}\n    infrastructureRef:", "labels: {a: b}",

@@ -9,7 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	kopsv1 "github.com/bulkhead/bulkhead/api/kops/v1alpha2"
 	"github.com/bulkhead/bulkhead/internal/manifest/jsonform"
+	"github.com/bulkhead/bulkhead/internal/manifest/kopsrules"
 	"github.com/bulkhead/bulkhead/internal/manifest/yamldoc"
 )
 
@@ -80,6 +82,7 @@ func (r *reader) readValue(file string, value any, place *yamldoc.Place) {
 		}
 		return
 	}
+	kopsrules.Adopt(obj)
 	object := objectReader{Document: Document{File: file, Line: place.Line, name: nameOf(obj), place: place}}
 	object.read(obj, r.namespace)
 	r.report(object.problems...)
@@ -120,6 +123,9 @@ func nameOf(obj map[string]any) string {
 	kind, name := jsonform.Text(obj, "kind"), jsonform.Text(obj, "metadata.name")
 	if kind == "" || name == "" {
 		return kind
+	}
+	if kind == "Cluster" && obj["apiVersion"] == kopsv1.GroupVersion.String() {
+		kind = kopsv1.ClusterKindInGroup
 	}
 	return kind + "/" + name
 }

@@ -21,7 +21,9 @@ import (
 	"github.com/bulkhead/bulkhead/internal/manifest/classrules"
 	"github.com/bulkhead/bulkhead/internal/manifest/corerules"
 	"github.com/bulkhead/bulkhead/internal/manifest/crdschema"
+	"github.com/bulkhead/bulkhead/internal/manifest/helmrules"
 	"github.com/bulkhead/bulkhead/internal/manifest/inventoryrules"
+	"github.com/bulkhead/bulkhead/internal/manifest/kopsrules"
 	"github.com/bulkhead/bulkhead/internal/manifest/kubeadmrules"
 	"github.com/bulkhead/bulkhead/internal/manifest/openstackrules"
 	"github.com/bulkhead/bulkhead/internal/manifest/rules"
@@ -79,7 +81,7 @@ var known = sync.OnceValue(func() *registry {
 	r := &registry{scheme: runtime.NewScheme(), byName: map[schema.GroupKind]*kind{}, byType: map[reflect.Type]*kind{}}
 	parts := slices.Concat(
 		corerules.Kinds(r), kubeadmrules.Kinds(r), capiversions.Kinds(), classrules.Kinds(), classrules.Relations(r),
-		awsrules.Kinds(), openstackrules.Kinds(), inventoryrules.Kinds(),
+		awsrules.Kinds(), openstackrules.Kinds(), inventoryrules.Kinds(), kopsrules.Kinds(r), helmrules.Kinds(),
 	)
 	utilruntime.Must(coordinationv1.AddToScheme(r.scheme))
 	utilruntime.Must(apiextensionsv1.AddToScheme(r.scheme))

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,11 +18,9 @@ var notYet = []struct {
 	kinds, groups []string
 	advice        string
 }{
-	{groups: []string{"kops.k8s.io", "kops"}, advice: "Bulkhead does not read kops manifests; describe the cluster with Cluster API kinds"},
 	{kinds: []string{"AWSManaged", "AWSFargate", "EKSConfig", "NodeadmConfig"}, advice: "Bulkhead does not create EKS clusters; use AWSCluster with KubeadmControlPlane"},
 	{kinds: []string{"ROSA"}, advice: "Bulkhead does not create ROSA clusters; use AWSCluster with KubeadmControlPlane"},
-	{kinds: []string{"MachinePool", "AWSMachinePool"}, advice: "machine pools are not implemented; use a MachineDeployment"},
-	{kinds: []string{"HelmChartProxy", "HelmReleaseProxy"}, advice: "Helm add-ons are not implemented; put the rendered chart in a ClusterResourceSet"},
+	{kinds: []string{"HelmReleaseProxy"}, advice: "Bulkhead makes a release for each cluster by itself; apply a HelmChartProxy"},
 	{kinds: []string{"MachineDrainRule"}, advice: "drain rules are not implemented; use PodDisruptionBudgets and pre-drain hooks"},
 	{kinds: []string{"OpenStackFloatingIPPool"}, groups: []string{"ipam.cluster.x-k8s.io"}, advice: "IPAM is not implemented; let the cloud assign addresses"},
 	{groups: []string{"kustomize.config.k8s.io"}, advice: "Bulkhead does not run kustomize; pipe the output of `kubectl kustomize` to -f -"},
@@ -49,7 +48,8 @@ func (r *registry) named(name schema.GroupKind) (*kind, error) {
 	}
 	byKind := map[string]*kind{}
 	for _, k := range r.kinds {
-		byKind[k.stored.Kind] = k
+		// Cluster API's Cluster comes first.
+		byKind[k.stored.Kind] = cmp.Or(byKind[k.stored.Kind], k)
 	}
 	if k := byKind[name.Kind]; k != nil {
 		return nil, wrongGroup{k.stored}

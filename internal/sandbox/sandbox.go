@@ -20,6 +20,7 @@ import (
 
 // Sandbox is one simulated world.
 type Sandbox struct {
+	Charts    Charts
 	AWS       *awssim.Cloud
 	OpenStack *openstacksim.Cloud
 	Nodes     *nodesim.Nodes

@@ -117,6 +117,23 @@ func (c *Clusters) connect(key types.NamespacedName, kubeconfig []byte) (*Cluste
 	if err != nil {
 		return nil, fmt.Errorf("%w; correct the kubeconfig, or delete the Secret to have it made again", err)
 	}
+	cluster, err := over(link, config)
+	if err == nil {
+		cluster.key, cluster.store = key, c.store
+	}
+	return cluster, err
+}
+
+// Connect reaches a cluster that is in no store, with the user's own settings. Its etcd cannot be used.
+func Connect(config *rest.Config) (*Cluster, error) {
+	link, err := dialNetwork(config)
+	if err != nil {
+		return nil, err
+	}
+	return over(link, config)
+}
+
+func over(link Link, config *rest.Config) (*Cluster, error) {
 	api, err := kubernetes.NewForConfigAndClient(&rest.Config{
 		Host:           config.Host,
 		ContentConfig:  rest.ContentConfig{ContentType: "application/json"},
@@ -127,7 +144,7 @@ func (c *Clusters) connect(key types.NamespacedName, kubeconfig []byte) (*Cluste
 	if err != nil {
 		return nil, fmt.Errorf("%w; correct the kubeconfig's server", err)
 	}
-	return &Cluster{key: key, store: c.store, link: link, api: api}, nil
+	return &Cluster{link: link, api: api}, nil
 }
 
 // API returns the cluster's client. Replies are read whole within a deadline, so it cannot watch.

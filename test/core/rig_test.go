@@ -120,7 +120,7 @@ func (r *rig) networks(env guard.Env) guard.Controller {
 			}
 			return nil
 		},
-		Finalize: func(_ context.Context, pass *guard.Pass[*awsv1.AWSCluster]) (bool, error) {
+		Finalize: func(context.Context, *guard.Pass[*awsv1.AWSCluster]) (bool, error) {
 			if len(r.instances) > 0 {
 				r.t.Errorf("the network was deleted under %v", r.instances)
 			}

@@ -177,7 +177,8 @@ func (s *story) wantCensus(want census) {
 	if diff := cmp.Diff(want, s.census()); diff != "" {
 		s.t.Fatalf("after the %s, resources are duplicated, leaked or missing (-want +got):\n%s", s.phase, diff)
 	}
-	if incidents := s.Nodes.Incidents(); len(incidents) > 0 && s.at != byHand {
+	// A cluster that is being deleted is meant to lose its etcd.
+	if incidents := s.Nodes.Incidents(); len(incidents) > 0 && s.at != byHand && s.phase != "delete" {
 		s.t.Fatalf("after the %s, the workload cluster saw: %v", s.phase, incidents)
 	}
 }

@@ -47,6 +47,8 @@ type AWSLoadBalancerSpec struct {
 	TargetGroupIPType string `json:"targetGroupIPType,omitempty"`
 	// +kubebuilder:validation:Enum=None;Enabled
 	DNSResolutionCheck string `json:"dnsResolutionCheck,omitempty"`
+	// AdmitPublicMachines opens the API port to each machine's own public address, beside IngressRules. It is Bulkhead's own field.
+	AdmitPublicMachines bool `json:"admitPublicMachines,omitempty"`
 }
 
 // HealthCheckTiming says how soon a target counts as healthy or unhealthy.

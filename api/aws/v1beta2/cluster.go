@@ -52,6 +52,13 @@ type AWSClusterSpec struct {
 	ImageLookupBaseOS string    `json:"imageLookupBaseOS,omitempty"`
 	Bastion           Bastion   `json:"bastion,omitempty,omitzero"`
 	S3Bucket          *S3Bucket `json:"s3Bucket,omitempty"`
+
+	// InstanceProfiles is Bulkhead's own field.
+	// +listType=map
+	// +listMapKey=name
+	InstanceProfiles []InstanceProfile `json:"instanceProfiles,omitempty"`
+	// APIRecord is Bulkhead's own field.
+	APIRecord *APIRecord `json:"apiRecord,omitempty"`
 }
 
 // APIEndpoint is where a cluster's API server is reached. It converts to Cluster API's type of the same name.
@@ -69,7 +76,8 @@ type Bastion struct {
 	// AllowedCIDRBlocks may reach the SSH port. The default is everywhere.
 	AllowedCIDRBlocks []string `json:"allowedCIDRBlocks,omitempty"`
 	InstanceType      string   `json:"instanceType,omitempty"`
-	AMI               string   `json:"ami,omitempty"`
+	// AMI is an id, OWNER/NAME, or ImageParameterPrefix and the name of a parameter.
+	AMI string `json:"ami,omitempty"`
 }
 
 // IsEnabled reports whether the cluster asks for a bastion.

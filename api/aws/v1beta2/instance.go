@@ -13,6 +13,9 @@ type Filter struct {
 	Values []string `json:"values"`
 }
 
+// ImageParameterPrefix, in place of an image's id, starts the name of an SSM parameter that holds one. EC2 uses the same form.
+const ImageParameterPrefix = "resolve:ssm:"
+
 // AMIReference names an image.
 type AMIReference struct {
 	ID string `json:"id,omitempty"`

@@ -91,6 +91,12 @@ type SubnetSpec struct {
 	// +kubebuilder:validation:Enum=availability-zone;local-zone;wavelength-zone
 	ZoneType       string `json:"zoneType,omitempty"`
 	ParentZoneName string `json:"parentZoneName,omitempty"`
+
+	// Create has the subnet made in an existing VPC, and ID is then only a name. It is Bulkhead's own field.
+	Create bool `json:"create,omitempty"`
+	// Egress is an existing NAT gateway for such a subnet to use. It is Bulkhead's own field.
+	// +kubebuilder:validation:Pattern=`^nat-`
+	Egress string `json:"egress,omitempty"`
 }
 
 // CNISpec holds the rules that a network plug-in needs between all machines.

@@ -81,11 +81,13 @@ type AWSMachinePoolStatus struct {
 	// Replicas counts the instances that are in service or on their way there.
 	Replicas int32 `json:"replicas,omitempty"`
 	// DesiredCapacity is the size that the group aims for, whoever set it, without a roll's surge.
-	DesiredCapacity       *int32         `json:"desiredCapacity,omitempty"`
-	ScalingGroupName      string         `json:"scalingGroupName,omitempty"`
-	LaunchTemplateID      string         `json:"launchTemplateID,omitempty"`
-	LaunchTemplateVersion string         `json:"launchTemplateVersion,omitempty"`
-	Instances             []PoolInstance `json:"instances,omitempty"`
+	DesiredCapacity       *int32 `json:"desiredCapacity,omitempty"`
+	ScalingGroupName      string `json:"scalingGroupName,omitempty"`
+	LaunchTemplateID      string `json:"launchTemplateID,omitempty"`
+	LaunchTemplateVersion string `json:"launchTemplateVersion,omitempty"`
+	// BootstrapDigest stands for the Kubernetes version and the bootstrap settings that new instances get.
+	BootstrapDigest string         `json:"bootstrapDigest,omitempty"`
+	Instances       []PoolInstance `json:"instances,omitempty"`
 	// +listType=map
 	// +listMapKey=type
 	Conditions         []metav1.Condition `json:"conditions,omitempty"`
@@ -96,12 +98,8 @@ type AWSMachinePoolStatus struct {
 type PoolInstance struct {
 	InstanceID string `json:"instanceID,omitempty"`
 	ProviderID string `json:"providerID,omitempty"`
-	// State is Auto Scaling's lifecycle state.
-	State string `json:"state,omitempty"`
 	// Outdated says that the instance was launched with other settings than the pool now has.
 	Outdated bool `json:"outdated,omitempty"`
-	// Retiring says that the instance is terminated as soon as its Node has been drained.
-	Retiring bool `json:"retiring,omitempty"`
 }
 
 // GetConditions returns the pool's conditions.
@@ -110,6 +108,32 @@ func (p *AWSMachinePool) GetConditions() []metav1.Condition { return p.Status.Co
 // SetConditions replaces the pool's conditions.
 func (p *AWSMachinePool) SetConditions(conditions []metav1.Condition) {
 	p.Status.Conditions = conditions
+}
+
+// ProviderIDs lists the pool's instances.
+func (p *AWSMachinePool) ProviderIDs() []string { return p.Spec.ProviderIDList }
+
+// Capacity is the size that the pool aims for, and nil until its group exists.
+func (p *AWSMachinePool) Capacity() *int32 { return p.Status.DesiredCapacity }
+
+// BootsWith returns the digest of what new instances boot with.
+func (p *AWSMachinePool) BootsWith() string { return p.Status.BootstrapDigest }
+
+// MachineSpec returns the settings of one instance, as a machine would have them.
+func (s AWSMachinePoolSpec) MachineSpec() AWSMachineSpec {
+	t := s.AWSLaunchTemplate
+	if mixed := s.MixedInstancesPolicy; t.InstanceType == "" && mixed != nil && len(mixed.Overrides) > 0 {
+		t.InstanceType = mixed.Overrides[0].InstanceType
+	}
+	spec := AWSMachineSpec{
+		InstanceType: t.InstanceType, AMI: t.AMI, ImageLookupFormat: t.ImageLookupFormat, ImageLookupOrg: t.ImageLookupOrg, ImageLookupBaseOS: t.ImageLookupBaseOS,
+		IAMInstanceProfile: t.IAMInstanceProfile, SSHKeyName: t.SSHKeyName, AdditionalSecurityGroups: t.AdditionalSecurityGroups, AdditionalTags: s.AdditionalTags,
+		PrivateDNSName: t.PrivateDNSName, RootVolume: t.RootVolume, NonRootVolumes: t.NonRootVolumes, InstanceMetadataOptions: t.InstanceMetadataOptions,
+		SpotMarketOptions: t.SpotMarketOptions, MarketType: t.MarketType, PublicIP: t.PublicIP, Tenancy: t.Tenancy,
+		CapacityReservationID: t.CapacityReservationID, CapacityReservationPreference: t.CapacityReservationPreference,
+	}
+	spec.CloudInit.InsecureSkipSecretsManager = true
+	return spec
 }
 
 // AWSMachinePoolList is a list of AWSMachinePool objects.

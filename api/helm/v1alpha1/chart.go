@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"cmp"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -35,6 +37,9 @@ type HelmChartProxy struct {
 	// +optional
 	Status HelmChartProxyStatus `json:"status,omitzero"`
 }
+
+// Release returns the name of the release.
+func (p *HelmChartProxy) Release() string { return cmp.Or(p.Spec.ReleaseName, p.Name) }
 
 // GetConditions returns the conditions.
 func (p *HelmChartProxy) GetConditions() []metav1.Condition { return p.Status.Conditions }

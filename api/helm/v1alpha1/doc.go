@@ -2,7 +2,6 @@
 // It is wire-compatible with Cluster API's add-on provider for Helm.
 //
 // +kubebuilder:object:generate=true
-// +kubebuilder:skip
 // +groupName=addons.cluster.x-k8s.io
 package v1alpha1
 

@@ -78,7 +78,7 @@ func allPages[Page, Options, T any](ctx context.Context, pages pager[Page, Optio
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, plain(err)
+			return nil, Plain(err)
 		}
 		all = append(all, items(page)...)
 	}

@@ -79,7 +79,7 @@ func (a *Account) CreateBalancer(ctx context.Context, want Balancer) (string, er
 		Subnets: want.Subnets, SecurityGroups: want.SecurityGroups, Tags: want.Tags.toELB(),
 	})
 	if err != nil {
-		return "", plain(err)
+		return "", Plain(err)
 	}
 	if len(out.LoadBalancers) == 0 {
 		return "", errNoID
@@ -125,7 +125,7 @@ func (a *Account) SetCrossZone(ctx context.Context, arn string, on bool) error {
 		LoadBalancerArn: &arn,
 		Attributes:      []elbv2types.LoadBalancerAttribute{{Key: new("load_balancing.cross_zone.enabled"), Value: new(strconv.FormatBool(on))}},
 	})
-	return plain(err)
+	return Plain(err)
 }
 
 // retagBalancer does the listeners first. No list shows their tags, so the balancer's stand for them.
@@ -193,5 +193,5 @@ func (a *Account) StopForwarding(ctx context.Context, balancer, targetGroup stri
 			_, err = a.elbv2.DeleteListener(ctx, &elbv2.DeleteListenerInput{ListenerArn: &listener.arn})
 		}
 	}
-	return plain(fault.Ignore(err, fault.NotFound))
+	return Plain(fault.Ignore(err, fault.NotFound))
 }

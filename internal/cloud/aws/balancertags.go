@@ -88,7 +88,7 @@ func confirmOwner(ctx context.Context, made Resource, name string, read tagReade
 func (a *Account) readELBTags(ctx context.Context, arns []string) (map[string]Tags, error) {
 	out, err := a.elbv2.DescribeTags(ctx, &elbv2.DescribeTagsInput{ResourceArns: arns})
 	if err != nil {
-		return nil, plain(err)
+		return nil, Plain(err)
 	}
 	found := map[string]Tags{}
 	for _, description := range out.TagDescriptions {
@@ -113,5 +113,5 @@ func (a *Account) retagELB(ctx context.Context, arn string, change TagChange) er
 	if err == nil && len(change.Remove) > 0 {
 		_, err = a.elbv2.RemoveTags(ctx, &elbv2.RemoveTagsInput{ResourceArns: []string{arn}, TagKeys: change.Remove})
 	}
-	return plain(err)
+	return Plain(err)
 }

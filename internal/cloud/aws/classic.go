@@ -64,7 +64,7 @@ func (a *Account) createClassic(ctx context.Context, want Balancer) (string, err
 		Subnets: want.Subnets, SecurityGroups: want.SecurityGroups, Tags: want.Tags.toClassic(),
 	})
 	if err != nil {
-		return "", plain(err)
+		return "", Plain(err)
 	}
 	want.ID, want.DNSName = want.Name, aws.ToString(out.DNSName)
 	if err := confirmOwner(ctx, want.Resource, want.Name, a.readClassicTags); err != nil {
@@ -113,7 +113,7 @@ func (a *Account) SetClassicAttributes(ctx context.Context, name string, crossZo
 			ConnectionSettings:     &elbtypes.ConnectionSettings{IdleTimeout: &idleSeconds},
 		},
 	})
-	return plain(err)
+	return Plain(err)
 }
 
 // moveClassic detaches first where it can, because a balancer takes
@@ -162,7 +162,7 @@ func (t Tags) toClassic() []elbtypes.Tag {
 func (a *Account) readClassicTags(ctx context.Context, names []string) (map[string]Tags, error) {
 	out, err := a.elb.DescribeTags(ctx, &elb.DescribeTagsInput{LoadBalancerNames: names})
 	if err != nil {
-		return nil, plain(err)
+		return nil, Plain(err)
 	}
 	found := map[string]Tags{}
 	for _, description := range out.TagDescriptions {
@@ -184,5 +184,5 @@ func (a *Account) retagClassic(ctx context.Context, name string, change TagChang
 		keys := each(change.Remove, func(key string) elbtypes.TagKeyOnly { return elbtypes.TagKeyOnly{Key: &key} })
 		_, err = a.elb.RemoveTags(ctx, &elb.RemoveTagsInput{LoadBalancerNames: []string{name}, Tags: keys})
 	}
-	return plain(err)
+	return Plain(err)
 }

@@ -21,6 +21,9 @@ import (
 // idleLife is how long an unused connection is kept. Each rotation of a key leaves one behind.
 const idleLife = time.Hour
 
+// ErrNoRegion means that neither the caller nor the environment names a region.
+var ErrNoRegion = fault.Permanentf("no AWS region is set; name one in the manifest, or set AWS_REGION")
+
 // Connector hands out accounts. One serves a whole process.
 type Connector struct {
 	load    func(context.Context) (aws.Config, error)
@@ -87,7 +90,7 @@ func (c *Connector) open(ctx context.Context, identity Identity, region string) 
 		cfg.Region = region
 	}
 	if cfg.Region == "" {
-		return nil, fault.Permanentf("no AWS region is set; name one in the manifest, or set AWS_REGION")
+		return nil, ErrNoRegion
 	}
 	cfg.Retryer = newRetryer
 	cfg.Credentials = identity.credentials(c.governed(cfg, ""))
@@ -100,7 +103,7 @@ func (c *Connector) open(ctx context.Context, identity Identity, region string) 
 	// Rate limits belong to the account, and several identities may lead to one.
 	caller, err := sts.NewFromConfig(c.governed(cfg, "")).GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
 	if err != nil {
-		return nil, fmt.Errorf("sign in to AWS: %w", plain(err))
+		return nil, fmt.Errorf("sign in to AWS: %w", Plain(err))
 	}
 	id := aws.ToString(caller.Account)
 	return newAccount(c.governed(cfg, id), id, aws.ToString(caller.Arn)), nil

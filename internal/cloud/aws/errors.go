@@ -37,8 +37,8 @@ func Code(err error) string {
 	return ""
 }
 
-// plain drops the SDK's wrapper from an error, which is already classified.
-func plain(err error) error {
+// Plain drops the SDK's wrapper from an error, which is already classified.
+func Plain(err error) error {
 	if operation, ok := errors.AsType[*smithy.OperationError](err); ok {
 		return operation.Err
 	}
@@ -157,7 +157,7 @@ func isServerFault(code string, err error) bool {
 
 func credentialsError(err error) error {
 	if _, ok := errors.AsType[*callError](err); ok {
-		return fmt.Errorf("assume a role: %w", plain(err))
+		return fmt.Errorf("assume a role: %w", Plain(err))
 	}
 	return fault.Mark(fmt.Errorf("find AWS credentials: %w; %s", err, credentialsAdvice), fault.Refused)
 }

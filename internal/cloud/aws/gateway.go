@@ -36,7 +36,7 @@ func (a *Account) CreateGateway(ctx context.Context, tags Tags) (string, error) 
 		TagSpecifications: tags.atCreation(ec2types.ResourceTypeInternetGateway),
 	})
 	if err != nil {
-		return "", plain(err)
+		return "", Plain(err)
 	}
 	id := aws.ToString(present(out.InternetGateway).InternetGatewayId)
 	return gateways.in(a).created(Gateway{Resource{Kind: KindGateway, ID: id, Tags: tags}})
@@ -52,7 +52,7 @@ func (a *Account) AttachGateway(ctx context.Context, id, vpc string) error {
 func (a *Account) DetachGateway(ctx context.Context, id, vpc string) error {
 	_, err := a.ec2.DetachInternetGateway(ctx, &ec2.DetachInternetGatewayInput{InternetGatewayId: &id, VpcId: &vpc})
 	if fault.IsBusy(err) {
-		return plain(err)
+		return Plain(err)
 	}
 	return gateways.in(a).wrote(fault.Ignore(err, fault.NotFound), id, attachedTo(""))
 }
@@ -93,7 +93,7 @@ var addresses = func() *source[Address] {
 func listAddresses(ctx context.Context, a *Account) ([]Address, error) {
 	out, err := a.ec2.DescribeAddresses(ctx, &ec2.DescribeAddressesInput{})
 	if err != nil {
-		return nil, plain(err)
+		return nil, Plain(err)
 	}
 	return each(out.Addresses, func(in ec2types.Address) Address {
 		return Address{
@@ -109,7 +109,7 @@ func (a *Account) AllocateAddress(ctx context.Context, tags Tags) (string, error
 		Domain: ec2types.DomainTypeVpc, TagSpecifications: tags.atCreation(ec2types.ResourceTypeElasticIp),
 	})
 	if err != nil {
-		return "", plain(err)
+		return "", Plain(err)
 	}
 	return addresses.in(a).created(Address{
 		Resource: Resource{Kind: KindAddress, ID: aws.ToString(out.AllocationId), Tags: tags}, IP: aws.ToString(out.PublicIp),
@@ -177,7 +177,7 @@ func (a *Account) CreateNAT(ctx context.Context, subnet, address string, tags Ta
 		TagSpecifications: tags.atCreation(ec2types.ResourceTypeNatgateway),
 	})
 	if err != nil {
-		return "", plain(err)
+		return "", Plain(err)
 	}
 	nat := natFrom(present(out.NatGateway))
 	nat.Subnet, nat.Address, nat.Tags = subnet, address, tags

@@ -10,6 +10,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	awsv1 "github.com/bulkhead/bulkhead/api/aws/v1beta2"
 )
 
 // Image is a machine image.
@@ -36,8 +38,17 @@ type ImageQuery struct {
 
 var imageLookup = &lookup[Image]{}
 
-// Image returns the image with an id.
-func (a *Account) Image(ctx context.Context, id string) (Image, bool, error) {
+// Image returns the image with an id. In its place may stand an SSM parameter that holds one, or OWNER/NAME.
+func (a *Account) Image(ctx context.Context, id string) (_ Image, _ bool, err error) {
+	if name, ok := strings.CutPrefix(id, awsv1.ImageParameterPrefix); ok {
+		if id, err = a.parameter(ctx, name); err != nil {
+			return Image{}, false, err
+		}
+	} else if owner, name, ok := strings.Cut(id, "/"); ok {
+		return a.newestImage(ctx, id, &ec2.DescribeImagesInput{
+			Owners: []string{owner}, Filters: []ec2types.Filter{{Name: new("name"), Values: []string{name}}, exactly("state", "available")},
+		})
+	}
 	if id == "" {
 		return Image{}, false, nil
 	}

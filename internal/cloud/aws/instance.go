@@ -77,6 +77,13 @@ func (a *Account) InstancesInVPC(ctx context.Context, vpcID string) ([]Instance,
 	})
 }
 
+// InstancesTagged reads the instances that have a tag, whoever owns them. The read is not shared.
+func (a *Account) InstancesTagged(ctx context.Context, key, value string) ([]Instance, error) {
+	return a.describeInstances(ctx, &ec2.DescribeInstancesInput{
+		Filters: []ec2types.Filter{exactly("tag:"+key, value)}, MaxResults: aws.Int32(pageSize),
+	})
+}
+
 // Instance reads one instance by itself, whatever its tags. A new one may not be found yet.
 func (a *Account) Instance(ctx context.Context, id string) (Instance, bool, error) {
 	if id == "" {
@@ -92,7 +99,7 @@ func (a *Account) Instance(ctx context.Context, id string) (Instance, bool, erro
 // TerminateInstance starts to terminate an instance. The error is NotFound for one that is gone, or too new to be known.
 func (a *Account) TerminateInstance(ctx context.Context, id string) error {
 	if _, err := a.ec2.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: []string{id}}); err != nil {
-		return plain(err)
+		return Plain(err)
 	}
 	ownedInstances.in(a).edit(id, func(i Instance) Instance {
 		if !i.Ended() {
@@ -109,7 +116,7 @@ func (a *Account) SetInstanceGroups(ctx context.Context, instance Instance, grou
 	input := &ec2.ModifyNetworkInterfaceAttributeInput{NetworkInterfaceId: &instance.InterfaceID, Groups: groups}
 	if _, err := a.ec2.ModifyNetworkInterfaceAttribute(ctx, input); err != nil {
 		ownedInstances.in(a).expire()
-		return plain(err)
+		return Plain(err)
 	}
 	ownedInstances.in(a).edit(instance.ID, func(i Instance) Instance {
 		i.Groups = groups

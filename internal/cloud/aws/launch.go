@@ -68,9 +68,9 @@ func (a *Account) RunInstance(ctx context.Context, nonce string, launch Launch) 
 	out, err := a.ec2.RunInstances(ctx, input)
 	if Code(err) == "IdempotentParameterMismatch" {
 		// An earlier call with this nonce made an instance, which lists will show.
-		return Instance{}, fault.Mark(plain(err), 0)
+		return Instance{}, fault.Mark(Plain(err), 0)
 	} else if err != nil {
-		return Instance{}, plain(err)
+		return Instance{}, Plain(err)
 	}
 	if len(out.Instances) == 0 || aws.ToString(out.Instances[0].InstanceId) == "" {
 		return Instance{}, errNoID

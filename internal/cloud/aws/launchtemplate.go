@@ -56,7 +56,7 @@ var ownedLaunchTemplates = &source[LaunchTemplate]{
 		})
 	},
 	id:     func(t LaunchTemplate) string { return t.ID },
-	groups: func(t LaunchTemplate) []string { return []string{t.Tags[OwnerTag], t.Tags[PoolTag]} },
+	groups: func(t LaunchTemplate) []string { return []string{t.Tags[OwnerTag], t.Tags[PoolTag], anyOwner} },
 }
 
 // LaunchTemplates returns the templates whose id, OwnerTag or PoolTag is among keys. It sees only templates that have an OwnerTag.
@@ -220,7 +220,7 @@ func (a *Account) DeleteLaunchTemplate(ctx context.Context, ref TemplateRef) err
 	_, err := a.ec2.DeleteLaunchTemplate(ctx, input)
 	if err != nil || ref.ID == "" {
 		ownedLaunchTemplates.in(a).expire()
-		return plain(err)
+		return Plain(err)
 	}
 	a.views.Delete(versionsKey{ref.ID})
 	return ownedLaunchTemplates.in(a).deleted(nil, ref.ID)

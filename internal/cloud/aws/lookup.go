@@ -53,17 +53,6 @@ func (as *answers[Answer]) get(ctx context.Context, age Age, key string, ask fun
 	return value, err
 }
 
-// edit lays a write of ours over the last answer for key. change must copy what it alters.
-func (as *answers[Answer]) edit(ctx context.Context, key string, change func(Answer) Answer) error {
-	a := as.entry(key)
-	if err := a.turn.take(ctx); err != nil {
-		return err
-	}
-	defer a.turn.release()
-	a.value = change(a.value)
-	return nil
-}
-
 func (as *answers[Answer]) entry(key string) *answer[Answer] {
 	as.mu.Lock()
 	defer as.mu.Unlock()

@@ -33,7 +33,7 @@ func (a *Account) membersOf(arn string) *view[membership] {
 		list: func(ctx context.Context, a *Account) ([]membership, error) {
 			out, err := a.elbv2.DescribeTargetHealth(ctx, &elbv2.DescribeTargetHealthInput{TargetGroupArn: &arn})
 			if fault.Ignore(err, fault.NotFound) != nil {
-				return nil, plain(err)
+				return nil, Plain(err)
 			}
 			var ids []string
 			for _, target := range present(out).TargetHealthDescriptions {

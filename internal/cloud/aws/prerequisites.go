@@ -62,7 +62,7 @@ func (a *Account) InstanceType(ctx context.Context, name string) (InstanceType, 
 		case code == "InvalidInstanceType" || code == "InvalidInstanceType.NotFound":
 			return InstanceType{}, nil
 		case err != nil || len(out.InstanceTypes) == 0:
-			return InstanceType{}, plain(err)
+			return InstanceType{}, Plain(err)
 		}
 		return instanceTypeFrom(name, out.InstanceTypes[0]), nil
 	})
@@ -93,7 +93,7 @@ func instanceTypeFrom(name string, in ec2types.InstanceTypeInfo) InstanceType {
 func (a *Account) HasKeyPair(ctx context.Context, name string) (bool, error) {
 	_, found, err := keyPairLookup.in(a).find(ctx, name, func(has bool) bool { return has }, func() (bool, error) {
 		out, err := a.ec2.DescribeKeyPairs(ctx, &ec2.DescribeKeyPairsInput{KeyNames: []string{name}})
-		return err == nil && len(out.KeyPairs) > 0, fault.Ignore(plain(err), fault.NotFound)
+		return err == nil && len(out.KeyPairs) > 0, fault.Ignore(Plain(err), fault.NotFound)
 	})
 	return found, err
 }

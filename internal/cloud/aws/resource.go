@@ -210,7 +210,7 @@ func (v *view[T]) wrote(err error, id string, change func(T) T) error {
 	} else if !fault.IsThrottled(err) {
 		v.expire()
 	}
-	return plain(err)
+	return Plain(err)
 }
 
 // deleted records the result of a delete.
@@ -218,5 +218,5 @@ func (v *view[T]) deleted(err error, id string) error {
 	if err == nil {
 		v.remove(id)
 	}
-	return plain(err)
+	return Plain(err)
 }

@@ -66,7 +66,7 @@ func (a *Account) CreateRouteTable(ctx context.Context, vpc string, tags Tags) (
 		VpcId: &vpc, ClientToken: optional(tags[NonceTag]), TagSpecifications: tags.atCreation(ec2types.ResourceTypeRouteTable),
 	})
 	if err != nil {
-		return "", plain(err)
+		return "", Plain(err)
 	}
 	id := aws.ToString(present(out.RouteTable).RouteTableId)
 	return routeTables.in(a).created(RouteTable{Resource: Resource{Kind: KindRouteTable, ID: id, VPC: vpc, Tags: tags}})

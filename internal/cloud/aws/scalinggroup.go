@@ -91,7 +91,7 @@ var ownedScalingGroups = &source[ScalingGroup]{
 		return a.describeScalingGroups(ctx, nil, astypes.Filter{Name: new("tag-key"), Values: []string{OwnerTag}})
 	},
 	id:     func(g ScalingGroup) string { return g.Name },
-	groups: func(g ScalingGroup) []string { return []string{g.Tags[OwnerTag], g.Tags[PoolTag]} },
+	groups: func(g ScalingGroup) []string { return []string{g.Tags[OwnerTag], g.Tags[PoolTag], anyOwner} },
 }
 
 // ScalingGroups returns the groups whose name, OwnerTag or PoolTag is among keys. It sees only groups that have an OwnerTag.
@@ -99,10 +99,9 @@ func (a *Account) ScalingGroups(ctx context.Context, age Age, keys ...string) ([
 	return ownedScalingGroups.in(a).group(ctx, age, keys...)
 }
 
-// ScalingGroupsTagged reads the groups that have a tag, whoever made them, in order of name. The read is not shared.
-func (a *Account) ScalingGroupsTagged(ctx context.Context, key, value string) ([]ScalingGroup, error) {
-	groups, err := a.describeScalingGroups(ctx, nil, astypes.Filter{Name: new("tag:" + key), Values: []string{value}})
-	return slices.DeleteFunc(groups, func(g ScalingGroup) bool { has, ok := g.Tags[key]; return !ok || has != value }), err
+// AllScalingGroups reads every group in the region, whoever made it, in order of name. The read is not shared.
+func (a *Account) AllScalingGroups(ctx context.Context) ([]ScalingGroup, error) {
+	return a.describeScalingGroups(ctx, nil)
 }
 
 // ScalingGroup reads one group by itself, whatever its tags.
@@ -214,7 +213,7 @@ func scalingInstanceFrom(in astypes.Instance) ScalingInstance {
 
 // scalingError tells apart the many things that Auto Scaling calls a ValidationError.
 func scalingError(err error) error {
-	if err = plain(err); Code(err) != "ValidationError" {
+	if err = Plain(err); Code(err) != "ValidationError" {
 		return err
 	}
 	words := strings.ToLower(err.Error())

@@ -17,13 +17,13 @@ func (a *Account) CreateSecret(ctx context.Context, name string, value []byte, t
 		Name: &name, SecretBinary: value, ClientRequestToken: new(fmt.Sprintf("%x", sha256.Sum256([]byte(name)))),
 		Tags: each(tags.Keys(), func(key string) secrettypes.Tag { return secrettypes.Tag{Key: &key, Value: new(tags[key])} }),
 	})
-	return fault.Ignore(plain(err), fault.Exists)
+	return fault.Ignore(Plain(err), fault.Exists)
 }
 
 // DeleteSecret deletes a secret for good, if it is there.
 func (a *Account) DeleteSecret(ctx context.Context, name string) error {
 	_, err := a.secrets.DeleteSecret(ctx, &secretsmanager.DeleteSecretInput{SecretId: &name, ForceDeleteWithoutRecovery: new(true)})
-	return fault.Ignore(plain(err), fault.NotFound)
+	return fault.Ignore(Plain(err), fault.NotFound)
 }
 
 // PublicSecretsEndpoint returns where instances in the region reach Secrets Manager.

@@ -145,7 +145,7 @@ func (a *Account) CreateSecurityGroup(ctx context.Context, vpc, name, descriptio
 		VpcId: &vpc, GroupName: &name, Description: &description, TagSpecifications: tags.atCreation(ec2types.ResourceTypeSecurityGroup),
 	})
 	if err != nil {
-		return "", plain(err)
+		return "", Plain(err)
 	}
 	return securityGroups.in(a).created(SecurityGroup{
 		Resource: Resource{Kind: KindSecurityGroup, ID: aws.ToString(out.GroupId), VPC: vpc, Tags: tags}, Name: name,
@@ -194,7 +194,7 @@ func allOrEach(rules []Rule, harmless string, send func([]Rule) error) error {
 	var errs []error
 	for _, rule := range rules {
 		if err := send([]Rule{rule}); Code(err) != harmless {
-			errs = append(errs, plain(err))
+			errs = append(errs, Plain(err))
 		}
 	}
 	return errors.Join(errs...)

@@ -27,8 +27,12 @@ func (a *Account) Tagged(ctx context.Context) ([]Resource, error) {
 	survey, surveyErr := a.Survey(ctx, Now, anyOwner)
 	instances, instancesErr := a.Instances(ctx, Now, anyOwner)
 	secrets, secretsErr := a.Secrets(ctx)
-	all := slices.Concat(survey.Resources(), each(instances, Instance.Resource), secrets)
-	return slices.DeleteFunc(all, func(r Resource) bool { return r.Tags[OwnerTag] == "" || r.Phase == Gone }), cmp.Or(surveyErr, instancesErr, secretsErr)
+	groups, groupsErr := a.ScalingGroups(ctx, Now, anyOwner)
+	templates, templatesErr := a.LaunchTemplates(ctx, Now, anyOwner)
+	all := slices.Concat(survey.Resources(), each(instances, Instance.Resource), secrets,
+		each(groups, func(g ScalingGroup) Resource { return Resource{Kind: "scaling-group", ID: g.Name, Tags: g.Tags} }),
+		each(templates, func(t LaunchTemplate) Resource { return Resource{Kind: "launch-template", ID: t.ID, Tags: t.Tags} }))
+	return slices.DeleteFunc(all, func(r Resource) bool { return r.Tags[OwnerTag] == "" || r.Phase == Gone }), cmp.Or(surveyErr, instancesErr, secretsErr, groupsErr, templatesErr)
 }
 
 // Secrets returns the secrets that have an OwnerTag. The read is not shared.

@@ -147,7 +147,7 @@ func (t Tags) atCreation(kinds ...ec2types.ResourceType) []ec2types.TagSpecifica
 func (a *Account) retagEC2(ctx context.Context, change TagChange, ids ...string) error {
 	if len(change.Set) > 0 {
 		if _, err := a.ec2.CreateTags(ctx, &ec2.CreateTagsInput{Resources: ids, Tags: change.Set.toEC2()}); err != nil {
-			return plain(err)
+			return Plain(err)
 		}
 	}
 	if len(change.Remove) == 0 {
@@ -155,5 +155,5 @@ func (a *Account) retagEC2(ctx context.Context, change TagChange, ids ...string)
 	}
 	keys := each(change.Remove, func(key string) ec2types.Tag { return ec2types.Tag{Key: &key} })
 	_, err := a.ec2.DeleteTags(ctx, &ec2.DeleteTagsInput{Resources: ids, Tags: keys})
-	return plain(err)
+	return Plain(err)
 }

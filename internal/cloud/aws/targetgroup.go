@@ -79,7 +79,7 @@ func (a *Account) CreateTargetGroup(ctx context.Context, want TargetGroup) (stri
 		HealthyThresholdCount: &h.Healthy, UnhealthyThresholdCount: &h.Unhealthy,
 	})
 	if err != nil {
-		return "", plain(err)
+		return "", Plain(err)
 	}
 	if len(out.TargetGroups) == 0 {
 		return "", errNoID
@@ -113,7 +113,7 @@ func (a *Account) SetTargetAttributes(ctx context.Context, arn string, attribute
 			return elbv2types.TargetGroupAttribute{Key: &key, Value: new(attributes[key])}
 		}),
 	})
-	return plain(err)
+	return Plain(err)
 }
 
 func (a *Account) deleteTargetGroup(ctx context.Context, arn string) error {

@@ -30,7 +30,7 @@ func vpcFrom(in ec2types.Vpc) VPC {
 func (a *Account) CreateVPC(ctx context.Context, cidr string, tags Tags) (string, error) {
 	out, err := a.ec2.CreateVpc(ctx, &ec2.CreateVpcInput{CidrBlock: &cidr, TagSpecifications: tags.atCreation(ec2types.ResourceTypeVpc)})
 	if err != nil {
-		return "", plain(err)
+		return "", Plain(err)
 	}
 	id := aws.ToString(present(out.Vpc).VpcId)
 	return vpcs.in(a).created(VPC{Resource: Resource{Kind: KindVPC, ID: id, VPC: id, Tags: tags}, CIDR: cidr})
@@ -41,7 +41,7 @@ func (a *Account) EnableDNSHostnames(ctx context.Context, vpc string) error {
 	_, err := a.ec2.ModifyVpcAttribute(ctx, &ec2.ModifyVpcAttributeInput{
 		VpcId: &vpc, EnableDnsHostnames: &ec2types.AttributeBooleanValue{Value: new(true)},
 	})
-	return plain(err)
+	return Plain(err)
 }
 
 func (a *Account) deleteVPC(ctx context.Context, id string) error {
@@ -76,7 +76,7 @@ func (a *Account) CreateSubnet(ctx context.Context, vpc, cidr, zone string, tags
 		VpcId: &vpc, CidrBlock: &cidr, AvailabilityZone: &zone, TagSpecifications: tags.atCreation(ec2types.ResourceTypeSubnet),
 	})
 	if err != nil {
-		return "", plain(err)
+		return "", Plain(err)
 	}
 	id := aws.ToString(present(out.Subnet).SubnetId)
 	return subnets.in(a).created(Subnet{Resource: Resource{Kind: KindSubnet, ID: id, VPC: vpc, Tags: tags}, CIDR: cidr, Zone: zone})
@@ -106,7 +106,7 @@ var zones = &source[string]{
 	list: func(ctx context.Context, a *Account) ([]string, error) {
 		out, err := a.ec2.DescribeAvailabilityZones(ctx, &ec2.DescribeAvailabilityZonesInput{})
 		if err != nil {
-			return nil, plain(err)
+			return nil, Plain(err)
 		}
 		var names []string
 		for _, zone := range out.AvailabilityZones {

@@ -12,6 +12,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/bulkhead/bulkhead/internal/contract"
 	"github.com/bulkhead/bulkhead/internal/controller/blueprint"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/guard"
@@ -64,6 +65,11 @@ func hasData(config *bootstrapv1.KubeadmConfig) bool { return config.Status.Data
 
 // provide makes the data Secret and keeps it usable, or says what that waits for.
 func (r reconciler) provide(ctx context.Context, p *pass) (string, error) {
+	if pool, err := contract.PoolOf(ctx, r.env.Client, p.Object); err != nil {
+		return "", err
+	} else if pool != nil {
+		return r.provideForPool(ctx, p, pool)
+	}
 	machine, err := r.machineOf(ctx, p.Object)
 	if machine == nil || p.Cluster == nil {
 		return "waiting for its Machine and Cluster", err

@@ -19,8 +19,19 @@ import (
 	"github.com/bulkhead/bulkhead/internal/kubeadm"
 )
 
-// createData returns the new data Secret, or what it waits for.
+// createData stores and returns the new data Secret, or says what it waits for.
 func (r reconciler) createData(ctx context.Context, p *pass, machine *clusterv1.Machine) (*corev1.Secret, string, error) {
+	secret, waitingFor, err := r.newData(ctx, p, machine)
+	if secret == nil {
+		return nil, waitingFor, err
+	}
+	if err := r.env.Client.Create(ctx, secret); err != nil {
+		return nil, "", fmt.Errorf("create Secret %s: %w", secret.Name, err)
+	}
+	return secret, "", nil
+}
+
+func (r reconciler) newData(ctx context.Context, p *pass, machine *clusterv1.Machine) (*corev1.Secret, string, error) {
 	if machine.Spec.Version == "" {
 		return nil, "", fault.Permanentf("Machine %s has no spec.version, which decides the format of kubeadm's files; set it", machine.Name)
 	}
@@ -50,9 +61,6 @@ func (r reconciler) createData(ctx context.Context, p *pass, machine *clusterv1.
 	}
 	secret := clusterkeys.NewSecret(p.Cluster, p.Object.Name, data)
 	secret.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(p.Object, bootstrapv1.GroupVersion.WithKind(kind))}
-	if err := r.env.Client.Create(ctx, secret); err != nil {
-		return nil, "", fmt.Errorf("create Secret %s: %w", secret.Name, err)
-	}
 	return secret, "", nil
 }
 

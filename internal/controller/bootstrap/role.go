@@ -15,11 +15,11 @@ import (
 	"github.com/bulkhead/bulkhead/internal/kubeadm"
 )
 
-const (
-	// initLock is the Secret that names the one Machine that may run kubeadm init.
-	initLock  kubeadm.Purpose = "init-lock"
-	holderKey                 = "machine"
+// initLock is the Secret that names the one Machine that may run kubeadm init.
+const initLock kubeadm.Purpose = "init-lock"
 
+const (
+	holderKey = "machine"
 	waitingForControlPlane = "waiting for the control plane to start"
 )
 

@@ -20,6 +20,7 @@ func (r reconciler) watches() []guard.Watch {
 			is, _ := after.(*clusterv1.Machine)
 			return was.Status.NodeRef != is.Status.NodeRef || was.Spec.Version != is.Spec.Version
 		}),
+		guard.On(&clusterv1.MachinePool{}, configOfPool).If(guard.Edited),
 		guard.On(&corev1.Secret{}, r.affectedBySecret),
 	}
 }

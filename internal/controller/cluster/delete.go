@@ -28,7 +28,7 @@ func (m *members) stages() []stage {
 	const controlPlane = clusterv1.ClusterDeletingWaitingForControlPlaneDeletionReason
 	const infrastructure = clusterv1.ClusterDeletingWaitingForInfrastructureDeletionReason
 	return []stage{
-		{clusterv1.ClusterDeletingWaitingForWorkersDeletionReason, slices.Concat(objects(m.healthChecks), objects(m.deployments), objects(m.sets), objects(m.workers()))},
+		{clusterv1.ClusterDeletingWaitingForWorkersDeletionReason, slices.Concat(objects(m.healthChecks), objects(m.deployments), objects(m.sets), objects(m.pools), objects(m.workers()))},
 		{controlPlane, m.controlPlaneObjects()},
 		// What is left has lost its owner.
 		{controlPlane, objects(m.machines)},

@@ -31,13 +31,14 @@ type members struct {
 	healthChecks []*clusterv1.MachineHealthCheck
 	deployments  []*clusterv1.MachineDeployment
 	sets         []*clusterv1.MachineSet
+	pools        []*clusterv1.MachinePool
 	machines     []*clusterv1.Machine
 	// parts are the machines' infrastructure objects and KubeadmConfigs.
 	parts []client.Object
 }
 
 func (r *reconciler) partKinds() []client.Object {
-	return append(r.catalog.MachineKinds(), &bootstrapv1.KubeadmConfig{})
+	return append(slices.Concat(r.catalog.MachineKinds(), r.catalog.PoolKinds()), &bootstrapv1.KubeadmConfig{})
 }
 
 func (r *reconciler) readMembers(ctx context.Context, cluster *clusterv1.Cluster) (*members, error) {
@@ -48,6 +49,7 @@ func (r *reconciler) readMembers(ctx context.Context, cluster *clusterv1.Cluster
 		list(ctx, r, cluster, &clusterv1.MachineHealthCheck{}, &m.healthChecks),
 		list(ctx, r, cluster, &clusterv1.MachineDeployment{}, &m.deployments),
 		list(ctx, r, cluster, &clusterv1.MachineSet{}, &m.sets),
+		list(ctx, r, cluster, &clusterv1.MachinePool{}, &m.pools),
 		list(ctx, r, cluster, &clusterv1.Machine{}, &m.machines),
 	}
 	for _, kind := range r.partKinds() {
@@ -114,13 +116,13 @@ func nameOf(obj client.Object) string { return reflect.TypeOf(obj).Elem().Name()
 
 // inheritTrouble offers causes before their effects, since the first of the worst kind is the one shown.
 func inheritTrouble(pass *clusterPass, m *members) {
-	for _, conditionType := range []string{"Topology" + guard.Stalled, "Topology" + guard.Retrying} {
+	for _, conditionType := range []string{"Topology" + guard.Stalled, "Topology" + guard.Retrying, "Charts" + guard.Stalled, "Charts" + guard.Retrying} {
 		if guard.IsTrue(pass.Object, conditionType) {
 			pass.Inherit("", census.Condition(pass.Object, conditionType))
 		}
 	}
 	for _, obj := range slices.Concat(m.infrastructureObjects(), m.parts, objects(m.machines), m.controlPlaneObjects(),
-		objects(m.deployments), objects(m.sets), objects(m.healthChecks)) {
+		objects(m.deployments), objects(m.sets), objects(m.pools), objects(m.healthChecks)) {
 		// A lost instance is for its Machine's owner to replace, which speaks up if that fails.
 		if part, ok := obj.(contract.InfrastructureMachine); ok && part.Lost() != "" && part.GetDeletionTimestamp().IsZero() {
 			continue
@@ -135,6 +137,7 @@ func (r *reconciler) watches() []guard.Watch {
 	watches := []guard.Watch{
 		guard.InCluster(&clusterv1.MachineDeployment{}),
 		guard.InCluster(&clusterv1.MachineSet{}),
+		guard.InCluster(&clusterv1.MachinePool{}),
 		guard.InCluster(&clusterv1.Machine{}),
 		guard.InCluster(&clusterv1.MachineHealthCheck{}).If(troubleChanged),
 		guard.On(&clusterv1.ClusterClass{}, func(ctx context.Context, class *clusterv1.ClusterClass) []types.NamespacedName {

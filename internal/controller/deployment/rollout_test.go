@@ -98,7 +98,9 @@ type fleet struct {
 	limits limits
 }
 
-func (f *fleet) machines() int { return sum(f.pools, func(p *pool) int { return len(p.live) + p.leaving }) }
+func (f *fleet) machines() int {
+	return sum(f.pools, func(p *pool) int { return len(p.live) + p.leaving })
+}
 
 func (f *fleet) plan() { rollingUpdate(f.pools[:len(f.pools)-1], f.pools[len(f.pools)-1], f.limits) }
 

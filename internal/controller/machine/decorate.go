@@ -12,14 +12,15 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
+	kopsv1 "github.com/bulkhead/bulkhead/api/kops/v1alpha2"
 	"github.com/bulkhead/bulkhead/internal/contract"
 	"github.com/bulkhead/bulkhead/internal/controller/census"
 )
 
-// decorate gives a Node the labels, annotations and taints that come from its Machine.
+// Decorate gives a Node the labels, annotations and taints that come from its Machine.
 // Annotations on the Node list them, so that those that others set are never removed.
-func decorate(node *corev1.Node, machine *clusterv1.Machine, interruptible bool) {
-	labels := inDomains(machine.Labels, clusterv1.NodeRestrictionLabelDomain, clusterv1.ManagedNodeLabelDomain)
+func Decorate(node *corev1.Node, machine *clusterv1.Machine, interruptible bool) {
+	labels := inDomains(machine.Labels, clusterv1.NodeRestrictionLabelDomain, clusterv1.ManagedNodeLabelDomain, kopsv1.GroupVersion.Group)
 	for key, value := range machine.Labels {
 		if strings.HasPrefix(key, clusterv1.NodeRoleLabelPrefix+"/") {
 			labels[key] = value
@@ -31,7 +32,9 @@ func decorate(node *corev1.Node, machine *clusterv1.Machine, interruptible bool)
 	annotations := inDomains(machine.Annotations, clusterv1.ManagedNodeAnnotationDomain)
 	annotations[clusterv1.ClusterNameAnnotation] = machine.Spec.ClusterName
 	annotations[clusterv1.ClusterNamespaceAnnotation] = machine.Namespace
-	annotations[clusterv1.MachineAnnotation] = machine.Name
+	if machine.Name != "" {
+		annotations[clusterv1.MachineAnnotation] = machine.Name
+	}
 	if owner := metav1.GetControllerOf(machine); owner != nil {
 		annotations[clusterv1.OwnerKindAnnotation], annotations[clusterv1.OwnerNameAnnotation] = owner.Kind, owner.Name
 	}

@@ -16,13 +16,13 @@ func TestNodeGetsOnlyManagedLabelsAndLosesOnlyThose(t *testing.T) {
 	machine := &clusterv1.Machine{ObjectMeta: metav1.ObjectMeta{Name: "m", Labels: map[string]string{
 		"node-role.kubernetes.io/worker": "", "team.node.cluster.x-k8s.io/name": "a", "pool": "x", "notnode.cluster.x-k8s.io/name": "b",
 	}}}
-	decorate(node, machine, true)
+	Decorate(node, machine, true)
 	want := []string{clusterv1.InterruptibleLabel, "node-role.kubernetes.io/theirs", "node-role.kubernetes.io/worker", "team.node.cluster.x-k8s.io/name"}
 	if got := slices.Sorted(maps.Keys(node.Labels)); !slices.Equal(got, want) || node.Annotations[clusterv1.MachineAnnotation] != "m" {
 		t.Errorf("labels = %v, want %v; annotations = %v", got, want, node.Annotations)
 	}
 	machine.Labels = nil
-	decorate(node, machine, false)
+	Decorate(node, machine, false)
 	if got := slices.Sorted(maps.Keys(node.Labels)); !slices.Equal(got, want[1:2]) {
 		t.Errorf("labels = %v, want %v", got, want[1:2])
 	}
@@ -35,7 +35,7 @@ func TestTaintsFollowTheirPropagation(t *testing.T) {
 	}}}
 	expect := func(when string, want ...string) {
 		t.Helper()
-		decorate(node, machine, false)
+		Decorate(node, machine, false)
 		var got []string
 		for _, taint := range node.Spec.Taints {
 			got = append(got, taint.Key)
@@ -44,7 +44,7 @@ func TestTaintsFollowTheirPropagation(t *testing.T) {
 			t.Errorf("%s: taints = %v, want %v", when, got, want)
 		}
 		settled := node.DeepCopy()
-		if decorate(node, machine, false); !reflect.DeepEqual(node, settled) {
+		if Decorate(node, machine, false); !reflect.DeepEqual(node, settled) {
 			t.Errorf("%s: a second pass changed the node", when)
 		}
 	}

@@ -59,7 +59,7 @@ func (r *reconciler) followNode(ctx context.Context, pass *machinePass, infrastr
 		return nil
 	}
 	interruptible := isInterruptible(infrastructure)
-	err = cluster.PatchNode(ctx, node, func(node *corev1.Node) { decorate(node, machine, interruptible) })
+	err = cluster.PatchNode(ctx, node, func(node *corev1.Node) { Decorate(node, machine, interruptible) })
 	if client.IgnoreNotFound(err) != nil && !workload.IsUnreachable(err) {
 		return fmt.Errorf("update Node/%s: %w", node.Name, err)
 	}

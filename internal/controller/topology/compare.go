@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
+	"github.com/bulkhead/bulkhead/internal/contract"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/guard"
 	"github.com/bulkhead/bulkhead/internal/manifest"
@@ -37,7 +38,7 @@ func (e *expander) compare(ctx context.Context, p *part) error {
 	if stored != nil && !stored.GetDeletionTimestamp().IsZero() {
 		edit.Before, edit.Waits = nil, nameOf(stored)+" is still being deleted"
 	}
-	if err := e.foretell(p.object, &edit); err != nil {
+	if err := foretell(e.catalog, p.object, &edit); err != nil {
 		return err
 	}
 	e.result.Objects = append(e.result.Objects, edit.After)
@@ -68,9 +69,16 @@ func (e *expander) claimName(ctx context.Context, obj client.Object, ours bool) 
 	return err
 }
 
+// Foretell returns the edit that lays wanted over stored, which is nil for a new object. Write makes it.
+func Foretell(catalog contract.Catalog, wanted, stored client.Object) (Edit, error) {
+	edit := Edit{Before: stored}
+	err := foretell(catalog, wanted, &edit)
+	return edit, err
+}
+
 // foretell fills in what an edit sends, and what the store will hold after it.
-func (e *expander) foretell(wanted client.Object, edit *Edit) error {
-	kind, err := apiutil.GVKForObject(wanted, e.catalog.Scheme)
+func foretell(catalog contract.Catalog, wanted client.Object, edit *Edit) error {
+	kind, err := apiutil.GVKForObject(wanted, catalog.Scheme)
 	if err != nil {
 		return err
 	}
@@ -102,7 +110,7 @@ func (e *expander) foretell(wanted client.Object, edit *Edit) error {
 	delete(jsonform.Map(intended, "metadata"), "ownerReferences")
 	merged, _ := m.merge("", schema.Root, stored, intended).(fields)
 
-	if edit.After, err = e.catalog.New(kind.GroupKind()); err != nil {
+	if edit.After, err = catalog.New(kind.GroupKind()); err != nil {
 		return err
 	}
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(merged, edit.After); err != nil {

@@ -107,6 +107,8 @@ func versionsOf(obj client.Object) []any {
 		return []any{group.Status.Version, group.Status.Versions, group.Status.Initialization}
 	case *clusterv1.MachineDeployment:
 		return []any{group.Status.Versions}
+	case *clusterv1.MachinePool:
+		return []any{group.Status.Versions}
 	}
 	return nil
 }
@@ -115,8 +117,10 @@ func versionsOf(obj client.Object) []any {
 func sourceKinds(catalog contract.Catalog) []client.Object {
 	kinds := append(catalog.MachineTemplateKinds(), &clusterv1.ClusterClass{}, &controlplanev1.KubeadmControlPlaneTemplate{}, &bootstrapv1.KubeadmConfigTemplate{})
 	for _, provider := range catalog.Providers {
-		if kind, err := catalog.New(schema.GroupKind{Group: provider.Cluster.Group, Kind: provider.Cluster.Kind + clusterv1.TemplateSuffix}); err == nil {
-			kinds = append(kinds, kind)
+		for _, made := range []schema.GroupVersionKind{provider.Cluster, provider.Pool} {
+			if kind, err := catalog.New(schema.GroupKind{Group: made.Group, Kind: made.Kind + clusterv1.TemplateSuffix}); err == nil {
+				kinds = append(kinds, kind)
+			}
 		}
 	}
 	return kinds

@@ -145,6 +145,11 @@ func (e *expander) expand(ctx context.Context) error {
 			return err
 		}
 	}
+	for i := range e.cluster.Spec.Topology.Workers.MachinePools {
+		if err := e.addPool(ctx, i, turns[len(e.cluster.Spec.Topology.Workers.MachineDeployments)+i]); err != nil {
+			return err
+		}
+	}
 	for _, p := range e.parts {
 		if err := e.compare(ctx, p); err != nil {
 			return err

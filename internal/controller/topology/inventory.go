@@ -21,7 +21,8 @@ type inventory []client.Object
 // madeKinds returns an empty object of each kind that a class makes.
 func madeKinds(catalog contract.Catalog) []client.Object {
 	return slices.Concat(
-		[]client.Object{&clusterv1.MachineHealthCheck{}, &clusterv1.MachineDeployment{}, &controlplanev1.KubeadmControlPlane{}, &bootstrapv1.KubeadmConfigTemplate{}},
+		[]client.Object{&clusterv1.MachineHealthCheck{}, &clusterv1.MachineDeployment{}, &clusterv1.MachinePool{}, &controlplanev1.KubeadmControlPlane{}},
+		[]client.Object{&bootstrapv1.KubeadmConfigTemplate{}, &bootstrapv1.KubeadmConfig{}}, catalog.PoolKinds(),
 		catalog.MachineTemplateKinds(), catalog.ClusterKinds())
 }
 
@@ -39,7 +40,9 @@ func takeInventory(ctx context.Context, store client.Reader, catalog contract.Ca
 
 func isMade(obj client.Object) bool {
 	_, owned := obj.GetLabels()[clusterv1.ClusterTopologyOwnedLabel]
-	return owned
+	// A machine's own KubeadmConfig inherits the label.
+	_, isConfig := obj.(*bootstrapv1.KubeadmConfig)
+	return owned && (!isConfig || obj.GetLabels()[clusterv1.ClusterTopologyMachinePoolNameLabel] != "")
 }
 
 func kindOf(obj client.Object) string { return reflect.TypeOf(obj).Elem().Name() }
@@ -97,8 +100,8 @@ func (e *expander) dropUnwanted() {
 	}
 	for _, obj := range e.stored {
 		kind := kindOf(obj)
-		// An infrastructure cluster or a control plane goes only with its Cluster.
-		droppable := kind == "MachineDeployment" || kind == "MachineHealthCheck" || strings.HasSuffix(kind, clusterv1.TemplateSuffix)
+		// An infrastructure cluster or a control plane goes only with its Cluster, and a pool takes its own parts along.
+		droppable := kind == "MachineDeployment" || kind == contract.PoolKind || kind == "MachineHealthCheck" || strings.HasSuffix(kind, clusterv1.TemplateSuffix)
 		if !droppable || wanted[nameOf(obj)] || !obj.GetDeletionTimestamp().IsZero() {
 			continue
 		}

@@ -29,6 +29,7 @@ func (e *expander) newName(ctx context.Context, naming, group string) (string, e
 	variables := map[string]any{"cluster": map[string]any{"name": e.cluster.Name}, "random": string(random)}
 	if group != "" {
 		variables["machineDeployment"] = map[string]any{"topologyName": group}
+		variables["machinePool"] = variables["machineDeployment"]
 	}
 	encoded, err := json.Marshal(variables)
 	if err != nil {

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/bulkhead/bulkhead/internal/manifest/classrules"
 	"github.com/bulkhead/bulkhead/internal/manifest/rules"
@@ -19,38 +21,66 @@ type turn struct {
 	deferred bool
 }
 
+// workers is a deployment or a pool of the topology, as an upgrade sees it.
+type workers struct {
+	name        string
+	path        *field.Path
+	annotations map[string]string
+	// stored is nil for one that is still to be made.
+	stored   client.Object
+	version  string
+	versions []clusterv1.StatusVersion
+}
+
+// workerGroups lists the deployments and then the pools, which is the order in which they upgrade.
+func (e *expander) workerGroups() (groups []workers) {
+	asked, path := e.cluster.Spec.Topology.Workers, topologyPath.Child("workers")
+	for i, group := range asked.MachineDeployments {
+		w := workers{name: group.Name, path: path.Child("machineDeployments").Index(i), annotations: group.Metadata.Annotations}
+		if stored := e.stored.deployment(group.Name); stored != nil {
+			w.stored, w.version, w.versions = stored, stored.Spec.Template.Spec.Version, stored.Status.Versions
+		}
+		groups = append(groups, w)
+	}
+	for i, group := range asked.MachinePools {
+		w := workers{name: group.Name, path: path.Child("machinePools").Index(i), annotations: group.Metadata.Annotations}
+		if stored := e.stored.pool(group.Name); stored != nil {
+			w.stored, w.version, w.versions = stored, stored.Spec.Template.Spec.Version, stored.Status.Versions
+		}
+		groups = append(groups, w)
+	}
+	return groups
+}
+
 // orderUpgrade gives each of the topology's groups its turn. The control plane never waits, so that a bad version can always be corrected.
 func (e *expander) orderUpgrade() []turn {
-	groups, target := e.cluster.Spec.Topology.Workers.MachineDeployments, e.cluster.Spec.Topology.Version
+	groups, target := e.workerGroups(), e.cluster.Spec.Topology.Version
 	slots, _ := classrules.Concurrency(e.cluster)
 	if controlPlane := e.stored.controlPlane(e.cluster); controlPlane != nil && !hasReached(controlPlane, target) {
 		slots, e.result.upgrading = 0, nameOf(controlPlane)
 	}
 	for _, group := range groups {
-		if deployment := e.stored.deployment(group.Name); deployment != nil && deployment.Spec.Template.Spec.Version == target && isRolling(deployment) {
+		// That holds from the moment that a version is changed, since the status then still shows the old one.
+		if group.stored != nil && group.version == target && hasOtherVersion(group.versions, target) {
 			slots--
-			e.result.upgrading = cmp.Or(e.result.upgrading, nameOf(deployment))
+			e.result.upgrading = cmp.Or(e.result.upgrading, nameOf(group.stored))
 		}
 	}
 
 	turns, held := make([]turn, len(groups)), false
 	for i, group := range groups {
-		held = held || hasKey(group.Metadata.Annotations, clusterv1.ClusterTopologyHoldUpgradeSequenceAnnotation)
-		deployment := e.stored.deployment(group.Name)
-		if deployment == nil || deployment.Spec.Template.Spec.Version == target {
-			continue
-		}
-		path, version := topologyPath.Child("workers", "machineDeployments").Index(i), deployment.Spec.Template.Spec.Version
+		held = held || hasKey(group.annotations, clusterv1.ClusterTopologyHoldUpgradeSequenceAnnotation)
 		switch {
-		case held || hasKey(group.Metadata.Annotations, clusterv1.ClusterTopologyDeferUpgradeAnnotation):
-			turns[i].deferred, e.result.deferred = true, append(e.result.deferred, group.Name)
-			e.result.Findings.Warn(path, "stays on %s and takes no other change, because an annotation defers or holds its upgrade; remove that to go on", version)
-			if trouble := rules.Skew(version, target); trouble != "" {
-				e.result.Findings.Refuse(path, "%s", trouble)
+		case group.stored == nil || group.version == target:
+		case held || hasKey(group.annotations, clusterv1.ClusterTopologyDeferUpgradeAnnotation):
+			turns[i].deferred, e.result.deferred = true, append(e.result.deferred, group.name)
+			e.result.Findings.Warn(group.path, "stays on %s and takes no other change, because an annotation defers or holds its upgrade; remove that to go on", group.version)
+			if trouble := rules.Skew(group.version, target); trouble != "" {
+				e.result.Findings.Refuse(group.path, "%s", trouble)
 			}
 		case slots > 0:
 			slots--
-			e.result.upgrading = cmp.Or(e.result.upgrading, nameOf(deployment))
+			e.result.upgrading = cmp.Or(e.result.upgrading, nameOf(group.stored))
 		default:
 			turns[i].waits = e.result.upgrading + " upgrades first"
 		}
@@ -70,11 +100,6 @@ func hasReached(controlPlane *controlplanev1.KubeadmControlPlane, target string)
 		return false
 	}
 	return status.Version == target || !ptr.Deref(status.Initialization.ControlPlaneInitialized, false)
-}
-
-// isRolling is true from the moment that a version is changed, since the status then still shows the old one.
-func isRolling(deployment *clusterv1.MachineDeployment) bool {
-	return hasOtherVersion(deployment.Status.Versions, deployment.Spec.Template.Spec.Version)
 }
 
 func hasOtherVersion(versions []clusterv1.StatusVersion, target string) bool {

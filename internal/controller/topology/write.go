@@ -26,12 +26,17 @@ const (
 
 func (e Edit) object() client.Object { return cmp.Or(e.After, e.Before) }
 
+// Write makes the edits that are due, for a translation that is not a class.
+func Write(ctx context.Context, env guard.Env, edits []Edit) error {
+	return reconciler{env: env}.write(ctx, nil, edits)
+}
+
 // write makes the edits that are due. The store hears each as a dry run first, so that a policy of its own cannot leave half of them made.
 func (r reconciler) write(ctx context.Context, cluster *clusterv1.Cluster, edits []Edit) error {
 	due := slices.DeleteFunc(slices.Clone(edits), func(edit Edit) bool { return edit.Waits != "" })
 	for _, edit := range due {
 		if edit.intent != nil {
-			if err := r.apply(ctx, edit, client.DryRunAll); err != nil {
+			if err := r.apply(ctx, edit, client.DryRunAll, client.DisableReadYourWritesConsistency); err != nil {
 				return err
 			}
 		}
@@ -42,7 +47,7 @@ func (r reconciler) write(ctx context.Context, cluster *clusterv1.Cluster, edits
 	for _, edit := range due {
 		var err error
 		switch changed, isCluster := edit.After.(*clusterv1.Cluster); {
-		case isCluster:
+		case isCluster && edit.intent == nil:
 			err = r.updateCluster(ctx, cluster, changed)
 		case edit.After == nil:
 			err = r.delete(ctx, edit.Before)

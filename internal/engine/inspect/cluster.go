@@ -9,10 +9,12 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	kopsv1 "github.com/bulkhead/bulkhead/api/kops/v1alpha2"
 	"github.com/bulkhead/bulkhead/internal/contract"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/guard"
@@ -25,9 +27,10 @@ type Cluster struct {
 	Infrastructure client.Object
 	// Groups holds the control plane, then the MachineDeployments, then the MachineSets that have no owner.
 	Groups []Group
+	Pools  []Pool
 	// Loose holds the machines of no group.
 	Loose []Member
-	// Rest holds the health checks, and the deployments' MachineSets.
+	// Rest holds the health checks, the kops objects that it comes from, and the deployments' MachineSets.
 	Rest []client.Object
 }
 
@@ -43,8 +46,13 @@ type Member struct {
 	Infrastructure, Bootstrap client.Object
 }
 
-// Kind returns an object's kind, which typed objects do not always carry.
-func Kind(obj client.Object) string { return reflect.TypeOf(obj).Elem().Name() }
+// Kind returns an object's kind, which typed objects do not always carry. kops's Cluster gets its group too.
+func Kind(obj client.Object) string {
+	if _, isKops := obj.(*kopsv1.Cluster); isKops {
+		return kopsv1.ClusterKindInGroup
+	}
+	return reflect.TypeOf(obj).Elem().Name()
+}
 
 // Name returns "Kind/name".
 func Name(obj client.Object) string { return Kind(obj) + "/" + obj.GetName() }
@@ -69,6 +77,9 @@ func Load(ctx context.Context, store client.Reader, catalog contract.Catalog, cl
 	}
 
 	c := &Cluster{Cluster: cluster, Infrastructure: optional(cluster.Spec.InfrastructureRef), Rest: members(&clusterv1.MachineHealthCheck{})}
+	if cluster.Labels[kopsv1.MadeForLabel] != "" {
+		c.Rest = slices.Concat(c.Rest, members(&kopsv1.Cluster{}), members(&kopsv1.InstanceGroup{}))
+	}
 	groupOf := map[string]int{}
 	owners := slices.Concat([]client.Object{optional(cluster.Spec.ControlPlaneRef)}, members(&clusterv1.MachineDeployment{}), members(&clusterv1.MachineSet{}))
 	for _, obj := range owners {
@@ -93,6 +104,13 @@ func Load(ctx context.Context, store client.Reader, catalog contract.Catalog, cl
 			c.Loose = append(c.Loose, member)
 		}
 	}
+	for _, obj := range members(&clusterv1.MachinePool{}) {
+		var pool Pool
+		pool.MachinePool, _ = obj.(*clusterv1.MachinePool)
+		pool.Infrastructure, _ = optional(pool.Spec.Template.Spec.InfrastructureRef).(contract.InfrastructurePool)
+		pool.Bootstrap, _ = optional(pool.Spec.Template.Spec.Bootstrap.ConfigRef).(*bootstrapv1.KubeadmConfig)
+		c.Pools = append(c.Pools, pool)
+	}
 	return c, errors.Join(errs...)
 }
 
@@ -106,7 +124,7 @@ func controllerName(obj client.Object) string {
 // Only returns the cluster with no machines but those of one group, named as "Kind/name".
 func (c *Cluster) Only(group string) *Cluster {
 	narrowed := *c
-	narrowed.Loose = nil
+	narrowed.Loose, narrowed.Pools = nil, nil
 	narrowed.Groups = slices.DeleteFunc(slices.Clone(c.Groups), func(g Group) bool { return Name(g.Object) != group })
 	return &narrowed
 }
@@ -125,6 +143,9 @@ func (c *Cluster) Objects() []client.Object {
 	objects := []client.Object{c.Infrastructure}
 	for _, member := range c.Members() {
 		objects = append(objects, member.Infrastructure, member.Bootstrap, member.Machine)
+	}
+	for _, pool := range c.Pools {
+		objects = append(objects, pool.objects()...)
 	}
 	objects = append(objects, c.Rest...)
 	for _, group := range c.Groups {

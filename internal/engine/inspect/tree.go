@@ -57,10 +57,13 @@ func (c *Cluster) Tree() Node {
 	for _, group := range c.Groups {
 		children = append(children, c.groupNode(group))
 	}
+	for _, pool := range c.Pools {
+		children = append(children, c.PoolNode(pool))
+	}
 	for _, member := range c.Loose {
 		children = append(children, c.MemberNode(member))
 	}
-	root := c.overrule(c.Cluster, Node{State: stateOf(allReady(children))})
+	root := c.overrule(c.Cluster, Node{State: stateOf(allReady(children) && (len(children) > 0 || (!c.Spec.Topology.IsDefined() && c.UID != "")))})
 	if cause := c.Cause(); cause != nil && cause.Name != root.Name && root.State == cause.State {
 		root.Detail = "see " + cause.Name
 	}

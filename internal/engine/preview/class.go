@@ -26,15 +26,21 @@ func (p Planner) expand(ctx context.Context, future *manifest.Set, cluster *clus
 		return nil, err
 	}
 	addFindings(report, cluster, expansion.Findings)
-	edits := make([]Edit, len(expansion.Edits))
-	for i, edit := range expansion.Edits {
+	edits := foresee(report, expansion.Edits)
+	enact(future, edits)
+	return edits, nil
+}
+
+// foresee returns all of an expansion's edits, and notes those that must wait.
+func foresee(report *plan.Report, planned []topology.Edit) []Edit {
+	edits := make([]Edit, len(planned))
+	for i, edit := range planned {
 		edits[i] = Edit{Before: edit.Before, After: edit.After}
 		if edit.Waits != "" {
 			report.Forecasts = append(report.Forecasts, plan.Finding{Object: inspect.Name(edits[i].Object()), Message: "waits, as " + edit.Waits})
 		}
 	}
-	enact(future, edits)
-	return edits, nil
+	return edits
 }
 
 func addFindings(report *plan.Report, obj client.Object, found rules.Findings) {

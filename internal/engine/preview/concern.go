@@ -10,6 +10,8 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	helmv1 "github.com/bulkhead/bulkhead/api/helm/v1alpha1"
+	"github.com/bulkhead/bulkhead/internal/controller/charts"
 	"github.com/bulkhead/bulkhead/internal/controller/topology"
 	"github.com/bulkhead/bulkhead/internal/engine/inspect"
 	"github.com/bulkhead/bulkhead/internal/guard"
@@ -106,6 +108,15 @@ func (p Planner) sharedBy(ctx context.Context, store client.Reader, view *inspec
 			if group.Object.GetDeletionTimestamp().IsZero() {
 				shared[identity{view.Namespace, ref.Kind, ref.Name}] = true
 			}
+		}
+	}
+	proxies, err := guard.List(ctx, store, p.Catalog.Scheme, &helmv1.HelmChartProxy{}, client.InNamespace(view.Namespace))
+	if err != nil {
+		return nil, err
+	}
+	for _, proxy := range proxies {
+		if charts.Selects(proxy, view.Cluster) {
+			shared[identify(proxy)] = true
 		}
 	}
 	sets, err := guard.List(ctx, store, p.Catalog.Scheme, &addonsv1.ClusterResourceSet{}, client.InNamespace(view.Namespace))

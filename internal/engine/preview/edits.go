@@ -19,6 +19,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	kopsv1 "github.com/bulkhead/bulkhead/api/kops/v1alpha2"
 	"github.com/bulkhead/bulkhead/internal/contract"
 	"github.com/bulkhead/bulkhead/internal/engine/inspect"
 	"github.com/bulkhead/bulkhead/internal/fault"
@@ -132,9 +133,9 @@ func Store(ctx context.Context, store client.Client, edits []Edit, documents []m
 	for _, document := range documents {
 		stage := 0
 		switch document.Object.(type) {
-		case *clusterv1.MachineDeployment, *clusterv1.MachineSet, *clusterv1.Machine, *clusterv1.ClusterClass:
+		case *clusterv1.MachineDeployment, *clusterv1.MachineSet, *clusterv1.MachinePool, *clusterv1.Machine, *clusterv1.ClusterClass:
 			stage = 1
-		case *clusterv1.Cluster:
+		case *clusterv1.Cluster, *kopsv1.Cluster:
 			stage = 2
 		}
 		stages[stage] = append(stages[stage], document)

@@ -73,3 +73,13 @@ func asTheyAre(members []inspect.Member, group string, going bool) []contract.Pl
 	}
 	return machines
 }
+
+func plannedPools(view *inspect.Cluster) (pools []contract.PlannedPool) {
+	for _, pool := range view.Pools {
+		if pool.Infrastructure != nil && guard.PauseReason(pool.Infrastructure, view.Cluster) == "" {
+			going := view.DeletionTimestamp != nil || pool.DeletionTimestamp != nil || pool.Infrastructure.GetDeletionTimestamp() != nil
+			pools = append(pools, contract.PlannedPool{Leaves: going, Pool: pool.MachinePool, Infrastructure: pool.Infrastructure, Digest: pool.Digest()})
+		}
+	}
+	return pools
+}

@@ -66,6 +66,11 @@ type Planner struct {
 func (p Planner) Preview(ctx context.Context, stored *manifest.Set, edits []Edit) (*Plan, error) {
 	result := &Plan{Objects: []ObjectChange{}, Clusters: []ClusterPlan{}}
 	future := Future(stored, edits)
+	translated, reports, err := p.translate(ctx, future, edits)
+	if err != nil {
+		return nil, err
+	}
+	edits = slices.Concat(edits, translated)
 	var changed []client.Object
 	for _, edit := range edits {
 		if differs, err := result.add(edit); err != nil {
@@ -103,6 +108,7 @@ func (p Planner) Preview(ctx context.Context, stored *manifest.Set, edits []Edit
 			return nil, err
 		}
 	}
+	result.Clusters = withReports(result.Clusters, reports)
 	result.Changes = len(result.Objects) > 0 || slices.ContainsFunc(result.Clusters, func(c ClusterPlan) bool { return len(c.Actions) > 0 })
 	return result, nil
 }
@@ -165,13 +171,17 @@ func (p Planner) previewCluster(ctx context.Context, future *manifest.Set, clust
 	if err != nil {
 		return err
 	}
-	report.Forecasts = forecast.Notes
+	report.Forecasts = append(report.Forecasts, forecast.Notes...)
+	pools := plannedPools(view)
 	if p.Prepare != nil {
 		objects := []client.Object{view.Infrastructure}
 		for _, machine := range forecast.Machines {
 			if machine.Infrastructure != nil {
 				objects = append(objects, machine.Infrastructure, machine.Machine)
 			}
+		}
+		for _, pool := range pools {
+			objects = append(objects, pool.Infrastructure)
 		}
 		p.Prepare(ctx, future, objects...)
 	}
@@ -183,7 +193,7 @@ func (p Planner) previewCluster(ctx context.Context, future *manifest.Set, clust
 	}
 	cloud, err := p.Providers[i].Preview(ctx, contract.Proposal{
 		Store: future, Cluster: cluster, Infrastructure: view.Infrastructure,
-		Deleting: !cluster.DeletionTimestamp.IsZero(), Machines: forecast.Machines,
+		Deleting: !cluster.DeletionTimestamp.IsZero(), Machines: forecast.Machines, Pools: pools,
 	})
 	report.Merge(cloud)
 	return err

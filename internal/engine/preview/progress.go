@@ -11,6 +11,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/contract"
 	"github.com/bulkhead/bulkhead/internal/controller/addons"
+	"github.com/bulkhead/bulkhead/internal/controller/charts"
 	"github.com/bulkhead/bulkhead/internal/engine/inspect"
 	"github.com/bulkhead/bulkhead/internal/guard"
 	"github.com/bulkhead/bulkhead/internal/plan"
@@ -39,6 +40,9 @@ func (p Planner) Outstanding(ctx context.Context, store client.Reader, view *ins
 	case !hasCaughtUp(view.Cluster):
 		return "the controllers", nil
 	}
+	if waiting, err := p.untranslated(ctx, store, view.Cluster, goal); waiting != "" || err != nil {
+		return waiting, err
+	}
 	if waiting, err := p.unexpanded(ctx, store, view.Cluster, goal); waiting != "" || err != nil {
 		return waiting, err
 	}
@@ -57,6 +61,9 @@ func (p Planner) Outstanding(ctx context.Context, store client.Reader, view *ins
 	if !view.Spec.ControlPlaneRef.IsDefined() {
 		return "", nil
 	}
+	if waiting, err := charts.Pending(ctx, store, view.Cluster); waiting != "" || err != nil {
+		return waiting, err
+	}
 	return addons.Pending(ctx, store, view.Cluster)
 }
 
@@ -65,6 +72,11 @@ func (p Planner) UnsettledMachines(ctx context.Context, store client.Reader, vie
 	members := view.Members()
 	for _, member := range members {
 		if node := view.MemberNode(member); node.State != inspect.Ready && node.State != inspect.Paused {
+			return node.Name, nil
+		}
+	}
+	for _, pool := range view.Pools {
+		if node := view.PoolNode(pool); node.State != inspect.Ready && node.State != inspect.Paused {
 			return node.Name, nil
 		}
 	}

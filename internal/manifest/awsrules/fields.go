@@ -17,7 +17,7 @@ const (
 
 var clusterFields = slices.Concat(
 	implemented("region", "identityRef", "sshKeyName", "additionalTags", "controlPlaneEndpoint", "bastion",
-		"imageLookupFormat", "imageLookupOrg", "imageLookupBaseOS", "network", "controlPlaneLoadBalancer"),
+		"imageLookupFormat", "imageLookupOrg", "imageLookupBaseOS", "network", "controlPlaneLoadBalancer", "instanceProfiles", "apiRecord"),
 	[]rules.Field{
 		ignored("partition", "the region decides the partition; remove it"),
 		refused("s3Bucket", noIgnition),

@@ -26,6 +26,8 @@ func Kinds() []rules.Kind {
 			func(m *awsv1.AWSMachine) { defaultMachine(&m.Spec) }, checkMachine),
 		kind(&awsv1.AWSMachineTemplate{}, inTemplate(machineFields), olderVersions("v1alpha2", upgradeMachine, "spec", "template", "spec"),
 			func(t *awsv1.AWSMachineTemplate) { defaultMachine(&t.Spec.Template.Spec) }, checkMachineTemplate),
+		kind(&awsv1.AWSMachinePool{}, under("spec", poolFields), nil, nil, checkPool),
+		kind(&awsv1.AWSMachinePoolTemplate{}, inTemplate(poolFields), nil, nil, nil),
 		kind(&awsv1.AWSClusterControllerIdentity{}, under("spec", implemented("allowedNamespaces")),
 			olderVersions("v1alpha3", nil, "spec"), nil, checkControllerIdentity),
 		kind(&awsv1.AWSClusterRoleIdentity{}, under("spec", roleIdentityFields),

@@ -29,6 +29,7 @@ func checkNetwork(path *field.Path, network awsv1.NetworkSpec, found *rules.Find
 		if subnet.ID == "" {
 			found.Refuse(path.Child("subnets").Index(i).Child("id"), "is empty; give the subnet's id, or a name for a new one")
 		}
+		checkAdded(path.Child("subnets").Index(i), subnet, network.VPC.ID != "", found)
 	}
 	if network.VPC.ID == "" {
 		checkManagedRanges(path, network, found)
@@ -43,6 +44,20 @@ func checkNetwork(path *field.Path, network awsv1.NetworkSpec, found *rules.Find
 		for i, rule := range network.CNI.CNIIngressRules {
 			checkPorts(path.Child("cni", "cniIngressRules").Index(i), rule.Protocol, rule.FromPort, rule.ToPort, found)
 		}
+	}
+}
+
+// checkAdded checks the fields that add a subnet to an existing VPC.
+func checkAdded(path *field.Path, subnet awsv1.SubnetSpec, lentVPC bool, found *rules.Findings) {
+	if subnet.Egress != "" && (!lentVPC || !subnet.Create || subnet.IsPublic) {
+		found.Refuse(path.Child("egress"), "is only for a private subnet that is made in an existing VPC; remove it")
+	}
+	if !lentVPC || !subnet.Create {
+		return
+	}
+	checkRange(path.Child("cidrBlock"), subnet.CidrBlock, found)
+	if subnet.AvailabilityZone == "" {
+		found.Refuse(path.Child("availabilityZone"), "is required for a subnet that is made in an existing VPC; add it")
 	}
 }
 

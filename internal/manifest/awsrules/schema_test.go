@@ -15,12 +15,18 @@ import (
 	"github.com/bulkhead/bulkhead/test/tools"
 )
 
+// ownFields are those that Bulkhead adds to the published kinds.
+var ownFields = []string{"instanceProfiles", "apiRecord", "admitPublicMachines", "create", "egress"}
+
 // outline lists every field below a schema with its type, default and choices, and whether it is required.
 func outline(path string, schema apiextensionsv1.JSONSchemaProps, into map[string]string) {
 	if schema.Items != nil {
 		outline(path+"[]", *schema.Items.Schema, into)
 	}
 	for name, field := range schema.Properties {
+		if slices.Contains(ownFields, name) {
+			continue
+		}
 		var choices []string
 		for _, variant := range append(field.AllOf, field) {
 			for _, choice := range variant.Enum {

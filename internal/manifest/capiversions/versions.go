@@ -41,6 +41,7 @@ func Kinds() []rules.Kind {
 		kind(&clusterv1.Machine{}, core.ConvertMachineV1Beta1ToHub, core.ConvertMachineHubToV1Beta1, machineLosses("spec"), unchanged),
 		kind(&clusterv1.MachineSet{}, core.ConvertMachineSetV1Beta1ToHub, core.ConvertMachineSetHubToV1Beta1, machineLosses(templated), unchanged),
 		kind(&clusterv1.MachineDeployment{}, core.ConvertMachineDeploymentV1Beta1ToHub, core.ConvertMachineDeploymentHubToV1Beta1, deploymentLosses, unchanged),
+		kind(&clusterv1.MachinePool{}, core.ConvertMachinePoolV1Beta1ToHub, core.ConvertMachinePoolHubToV1Beta1, machineLosses(templated), unchanged),
 		kind(&clusterv1.MachineHealthCheck{}, core.ConvertMachineHealthCheckV1Beta1ToHub, core.ConvertMachineHealthCheckHubToV1Beta1, nil, unchanged),
 		kind(&addonsv1.ClusterResourceSet{}, core.ConvertClusterResourceSetV1Beta1ToHub, core.ConvertClusterResourceSetHubToV1Beta1, nil, unchanged),
 		kind(&addonsv1.ClusterResourceSetBinding{}, core.ConvertClusterResourceSetBindingV1Beta1ToHub, core.ConvertClusterResourceSetBindingHubToV1Beta1, nil, unchanged),

@@ -37,13 +37,12 @@ var classFields = slices.Concat(
 	rules.Implement("spec.controlPlane", "deletion", "healthCheck", "machineInfrastructure", "metadata", "naming", "readinessGates", "taints", "templateRef"),
 	rules.Implement("spec.workers.machineDeployments[]",
 		"bootstrap", "class", "deletion", "failureDomain", "healthCheck", "infrastructure", "metadata", "minReadySeconds", "naming", "readinessGates", "rollout", "taints"),
+	rules.Implement("spec.workers.machinePools[]", "bootstrap", "class", "deletion", "failureDomains", "infrastructure", "metadata", "minReadySeconds", "naming", "taints"),
 	rules.Implement("spec.patches[]", "definitions", "description", "enabledIf", "name"),
 	externalRemediation("spec"),
 	[]rules.Field{
 		{Path: "spec.patches[].external", Support: rules.Refused, Switch: true, Advice: "external patches need Runtime SDK extensions; write the patch inline, under definitions"},
 		{Path: "spec.upgrade.external", Support: rules.Refused, Advice: "external upgrade plans need Runtime SDK extensions; remove it, and upgrade one minor version at a time"},
-		{Path: "spec.workers.machinePools", Support: rules.Refused, Advice: "machine pools are not implemented; use machineDeployments"},
-		{Path: "spec.patches[].definitions[].selector.matchResources.machinePoolClass", Support: rules.Refused, Advice: "machine pools are not implemented; use machineDeploymentClass"},
 	},
 )
 

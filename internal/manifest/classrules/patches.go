@@ -24,7 +24,7 @@ func checkPatch(class *clusterv1.ClusterClass, index int, found *rules.Findings)
 	for i, definition := range patch.Definitions {
 		at := path.Child("definitions").Index(i)
 		selector := definition.Selector
-		if !slices.ContainsFunc(uses, func(use Use) bool { return use.SelectedBy(selector) }) && selector.MatchResources.MachinePoolClass == nil {
+		if !slices.ContainsFunc(uses, func(use Use) bool { return use.SelectedBy(selector) }) {
 			found.Refuse(at.Child("selector"), "matches none of the class's templates; check its apiVersion, kind and matchResources")
 		}
 		for j, operation := range definition.JSONPatches {

@@ -70,6 +70,7 @@ func relateTopology(ctx context.Context, near rules.Neighbours, cluster *cluster
 func CheckTopology(class *clusterv1.ClusterClass, cluster *clusterv1.Cluster, found *rules.Findings) {
 	const noChecks = "there are no checks to enable; give them here, or in the class"
 	topology := &cluster.Spec.Topology
+	checkPools(class, topology, found)
 	isAsked := func(version string) bool { return rules.PrefixVersion(version) == topology.Version }
 	if offered := class.Spec.KubernetesVersions; len(offered) > 0 && !slices.ContainsFunc(offered, isAsked) {
 		found.Refuse(topologyPath.Child("version"), "class %s does not offer %s; use one of %s", class.Name, topology.Version, strings.Join(offered, ", "))

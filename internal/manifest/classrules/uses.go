@@ -16,9 +16,9 @@ type Use struct {
 	Ref  clusterv1.ClusterClassTemplateReference
 	Path *field.Path
 
-	role                         rules.Role
-	infrastructure, controlPlane bool
-	groupClass                   string
+	role                               rules.Role
+	infrastructure, controlPlane, pool bool
+	groupClass                         string
 }
 
 func templateOf(role rules.Role) rules.Role {
@@ -64,6 +64,10 @@ func Uses(class *clusterv1.ClusterClass) []Use {
 		bootstrap, machines := GroupUses(class, i)
 		uses = append(uses, bootstrap, machines)
 	}
+	for i := range class.Spec.Workers.MachinePools {
+		bootstrap, infrastructure := PoolUses(class, i)
+		uses = append(uses, bootstrap, infrastructure)
+	}
 	return uses
 }
 
@@ -93,6 +97,8 @@ func (u Use) SelectedBy(selector clusterv1.PatchSelector) bool {
 		return ptr.Deref(match.InfrastructureCluster, false)
 	case u.controlPlane:
 		return ptr.Deref(match.ControlPlane, false)
+	case u.pool:
+		return match.MachinePoolClass != nil && slices.ContainsFunc(match.MachinePoolClass.Names, u.isInClass)
 	default:
 		return match.MachineDeploymentClass != nil && slices.ContainsFunc(match.MachineDeploymentClass.Names, u.isInClass)
 	}

@@ -33,7 +33,7 @@ type Values map[string]any
 type Variables struct {
 	Cluster, ControlPlane Values
 	// Groups is in the order of the topology's machine deployments.
-	Groups []Values
+	Groups, Pools []Values
 }
 
 func definitionOf(class *clusterv1.ClusterClass, name string) *clusterv1.ClusterClassVariable {
@@ -95,6 +95,7 @@ func ResolveVariables(class *clusterv1.ClusterClass, cluster, old *clusterv1.Clu
 		}
 	}
 	resolved := Variables{
+		Pools:   r.resolvePools(topology, before),
 		Cluster: r.resolve(topologyPath.Child("variables"), topology.Variables, before.Variables),
 		ControlPlane: r.resolve(topologyPath.Child("controlPlane", "variables", "overrides"),
 			topology.ControlPlane.Variables.Overrides, before.ControlPlane.Variables.Overrides),

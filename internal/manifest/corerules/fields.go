@@ -24,10 +24,7 @@ var (
 	namespaceFields = []rules.Field{
 		{Path: "spec.finalizers", Support: rules.Ignored, Advice: "the store decides when a namespace can go; remove it", Allowed: []any{[]any{"kubernetes"}}},
 	}
-	clusterFields = append(
-		rules.Implement("spec", "availabilityGates", "clusterNetwork", "controlPlaneEndpoint", "controlPlaneRef", "infrastructureRef", "paused", "topology"),
-		rules.Field{Path: "spec.topology.workers.machinePools", Support: rules.Refused, Advice: "machine pools are not implemented; use machineDeployments"},
-	)
+	clusterFields     = rules.Implement("spec", "availabilityGates", "clusterNetwork", "controlPlaneEndpoint", "controlPlaneRef", "infrastructureRef", "paused", "topology")
 	machineFields     = machineSpecFields("spec")
 	machineSetFields  = groupFields()
 	deploymentFields  = groupFields("paused", "remediation", "rollout")

@@ -33,6 +33,10 @@ func Kinds(catalog rules.Catalog) []rules.Kind {
 			Default: rules.Defaulter(defaultDeployment), Validate: rules.Validator(validateDeployment), Relate: rules.Relater(catalog, relateDeployment),
 		},
 		{
+			Object: &clusterv1.MachinePool{}, Fields: poolFields, Carry: rules.Carrier(carryPool),
+			Default: rules.Defaulter(defaultPool), Validate: rules.Validator(validatePool), Relate: rules.Relater(catalog, relatePool),
+		},
+		{
 			Object: &clusterv1.MachineHealthCheck{}, Fields: healthCheckFields,
 			Default: rules.Defaulter(defaultHealthCheck), Validate: rules.Validator(validateHealthCheck), Relate: rules.Relater(catalog, relateHealthCheck),
 		},

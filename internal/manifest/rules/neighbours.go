@@ -39,6 +39,7 @@ var (
 	InfrastructureCluster         = Role{infrastructureGroup, "Cluster"}
 	InfrastructureMachine         = Role{infrastructureGroup, "Machine"}
 	InfrastructureMachineTemplate = Role{infrastructureGroup, "MachineTemplate"}
+	InfrastructurePool            = Role{infrastructureGroup, "MachinePool"}
 	BootstrapConfig               = Role{"bootstrap.cluster.x-k8s.io", "Config"}
 	BootstrapConfigTemplate       = Role{"bootstrap.cluster.x-k8s.io", "ConfigTemplate"}
 	ControlPlane                  = Role{"controlplane.cluster.x-k8s.io", "ControlPlane"}

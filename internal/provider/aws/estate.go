@@ -13,6 +13,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/contract"
 	"github.com/bulkhead/bulkhead/internal/plan"
 	"github.com/bulkhead/bulkhead/internal/provider/aws/cluster/planner"
+	"github.com/bulkhead/bulkhead/internal/provider/aws/scaling"
 )
 
 // Estate is one region of an account.
@@ -59,7 +60,7 @@ func (e Estate) Clear(ctx context.Context, orphan contract.Orphan) (string, erro
 	return cmp.Or(result.Waiting(), "a last look"), err
 }
 
-// clearLoose deletes what the cluster's machines would have.
+// clearLoose deletes what the cluster's machines and pools would have. A group must go before its instances, or it makes more.
 func (e Estate) clearLoose(ctx context.Context, owner cloud.Owner) (string, error) {
 	secrets, err := e.Account.Secrets(ctx)
 	errs := []error{err}
@@ -68,5 +69,16 @@ func (e Estate) clearLoose(ctx context.Context, owner cloud.Owner) (string, erro
 			errs = append(errs, e.Account.DeleteSecret(ctx, secret.ID))
 		}
 	}
-	return "", errors.Join(errs...)
+	groups, groupsErr := e.Account.ScalingGroups(ctx, cloud.Now, owner.ID)
+	templates, templatesErr := e.Account.LaunchTemplates(ctx, cloud.Now, owner.ID)
+	var steps plan.Plan[*cloud.Account]
+	for _, group := range groups {
+		steps.Add(scaling.Teardown(scaling.Remains{Group: &group}).Steps...)
+	}
+	for _, template := range templates {
+		steps.Add(scaling.Teardown(scaling.Remains{Templates: []cloud.TemplateRef{{ID: template.ID}}}).Steps...)
+	}
+	journal, _ := plan.OpenJournal("", nil) // deletes enter nothing in it
+	result, err := plan.Execute(ctx, e.Account, steps, journal)
+	return result.Waiting(), errors.Join(append(errs, groupsErr, templatesErr, err)...)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/provider/aws/cluster"
 	"github.com/bulkhead/bulkhead/internal/provider/aws/identity"
 	"github.com/bulkhead/bulkhead/internal/provider/aws/machine"
+	"github.com/bulkhead/bulkhead/internal/provider/aws/pool"
 )
 
 type provider struct{ connector *cloud.Connector }
@@ -28,7 +29,7 @@ func New(connector *cloud.Connector) contract.Provider { return provider{connect
 func Kinds() contract.Kinds {
 	return contract.Kinds{
 		Cluster: awsv1.GroupVersion.WithKind("AWSCluster"), Machine: awsv1.GroupVersion.WithKind("AWSMachine"),
-		InPlace: awsrules.InPlace, Effective: awsrules.Effective,
+		Pool: awsv1.GroupVersion.WithKind("AWSMachinePool"), InPlace: awsrules.InPlace, Effective: awsrules.Effective,
 	}
 }
 
@@ -64,13 +65,23 @@ func (p provider) Preview(ctx context.Context, proposal contract.Proposal) (plan
 		return report, err // without a network, all that could be said of machines is that they have none
 	}
 	proposal.Infrastructure = projected
-	machines, err := machine.Preview(ctx, account, proposal)
+	machines, err := previewMachines(ctx, account, proposal, projected)
 	report.Merge(machines)
 	return report, err
 }
 
-func previewDeletion(ctx context.Context, account *cloud.Account, proposal contract.Proposal, infra *awsv1.AWSCluster) (plan.Report, error) {
+func previewMachines(ctx context.Context, account *cloud.Account, proposal contract.Proposal, infra *awsv1.AWSCluster) (plan.Report, error) {
 	report, err := machine.Preview(ctx, account, proposal)
+	if err != nil {
+		return report, err
+	}
+	pools, err := pool.Preview(ctx, account, infra, proposal)
+	report.Merge(pools)
+	return report, err
+}
+
+func previewDeletion(ctx context.Context, account *cloud.Account, proposal contract.Proposal, infra *awsv1.AWSCluster) (plan.Report, error) {
+	report, err := previewMachines(ctx, account, proposal, infra)
 	if err != nil {
 		return report, err
 	}

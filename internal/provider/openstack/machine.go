@@ -90,7 +90,7 @@ func (r reconciler) reconcileMachine(ctx context.Context, pass *machinePass) err
 		setWaiting(machine, "waiting for the cluster's network and API endpoint")
 	case starting && owner.Spec.Bootstrap.DataSecretName == nil:
 		setWaiting(machine, "waiting for bootstrap data")
-	case starting && !(owner.DeletionTimestamp.IsZero() && infra.DeletionTimestamp.IsZero()):
+	case starting && (!owner.DeletionTimestamp.IsZero() || !infra.DeletionTimestamp.IsZero()):
 		setWaiting(machine, "its Machine or its cluster is being deleted")
 	default:
 		busy, err := r.convergeMachine(ctx, pass, member{infra, owner, machine, specPath})

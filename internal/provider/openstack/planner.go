@@ -122,7 +122,7 @@ func claim[T cloud.Resource](p *planner, key plan.Key, seen []T) (item T, found 
 func createStep[T cloud.Resource](mark cloud.Mark, want wanted[T]) step {
 	return step{
 		Key: want.key, Verb: plan.Create, Needs: want.needs, Diff: append(settings("name", want.name), want.diff...),
-		Find: func(ctx context.Context, account *cloud.Account, in plan.Inputs) (string, bool, error) {
+		Find: func(ctx context.Context, account *cloud.Account, _ plan.Inputs) (string, bool, error) {
 			seen, err := want.kind.InProject(ctx, account)
 			item, found := first(seen, func(item T) bool { return item.Common().Mark() == mark })
 			if found && want.building != "" {

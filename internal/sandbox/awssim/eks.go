@@ -84,7 +84,6 @@ func describeEKSCluster(r *request, in *eks.DescribeClusterInput) (*eks.Describe
 		}, func(setup ekstypes.LogSetup) bool { return len(setup.Types) == 0 })},
 	}
 	if c.SecretsKey != "" {
-		//nolint:staticcheck // EKS still sends Resources.
 		out.EncryptionConfig = []ekstypes.EncryptionConfig{{Provider: &ekstypes.Provider{KeyArn: new(c.SecretsKey)}, Resources: []string{"secrets"}}}
 	}
 	return &eks.DescribeClusterOutput{Cluster: out}, nil

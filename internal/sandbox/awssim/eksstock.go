@@ -103,7 +103,8 @@ func (s *stocker) launchNodeGroup(cluster *eksCluster, group NodeGroup) error {
 		s.addImage(currentImage, "amazon-eks-node-"+eksVersion, eksImages, "x86_64").Deprecated = s.now.Add(2 * 365 * 24 * time.Hour)
 	}
 	image := cmp.Or(group.Image, currentImage)
-	template := s.LaunchTemplates.add(&launchTemplate{Resource: s.stockedHere(s.newID("lt")), Image: image, Type: eksNodeType})
+	template := s.LaunchTemplates.add(&launchTemplate{Resource: s.stockedHere(s.newID("lt"))})
+	s.addVersion(template, "", "", ec2types.RequestLaunchTemplateData{ImageId: &image, InstanceType: eksNodeType})
 	template.Tags = map[string]string{"eks:cluster-name": cluster.ID, "eks:nodegroup-name": group.Name}
 	for range group.Size {
 		instance, err := s.launch(&ec2.RunInstancesInput{

@@ -23,6 +23,7 @@ const (
 	natExpires       eventKind = "NAT gateway expires"
 	balancerSettles  eventKind = "balancer settles"
 	interfaceExpires eventKind = "interface expires"
+	groupScales      eventKind = "scaling group scales"
 	nodeGroupSettles eventKind = "node group settles"
 )
 
@@ -61,6 +62,8 @@ func (r *request) carryOut(e event) {
 		if balancer := r.Balancers[e.ID]; balancer != nil {
 			balancer.State = "active"
 		}
+	case groupScales:
+		r.scale(e.ID)
 	case nodeGroupSettles:
 		r.settleNodeGroup(e.ID)
 	case interfaceExpires:

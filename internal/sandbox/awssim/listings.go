@@ -172,8 +172,11 @@ func (a *account) walk(visit func(noun string, resource *Resource)) {
 		visitAll(visit, "target group", r.TargetGroups.all())
 		visitAll(visit, "listener", r.Listeners.all())
 		visitAll(visit, "classic load balancer", r.ClassicBalancers.all())
+		visitAll(visit, "scaling group", r.ScalingGroups.all())
+		visitAll(visit, "launch template", r.LaunchTemplates.all())
 		visitAll(visit, "secret", r.Secrets.all())
 	}
+	visitAll(visit, "DNS record", a.dnsRecords())
 	visitAll(visit, "role", a.Roles.all())
 	visitAll(visit, "policy", a.Policies.all())
 	visitAll(visit, "instance profile", a.Profiles.all())

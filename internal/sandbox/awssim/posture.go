@@ -1,8 +1,6 @@
 package awssim
 
 import (
-	"slices"
-
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/ecr"
@@ -17,8 +15,6 @@ func init() {
 	handle(describeRepositories)
 	handle(getInspectorStatus)
 	handle(describeFlowLogs)
-	handle(describeLaunchTemplates)
-	handle(describeLaunchTemplateVersions)
 }
 
 type repository struct {
@@ -82,40 +78,5 @@ func describeFlowLogs(r *request, in *ec2.DescribeFlowLogsInput) (*ec2.DescribeF
 	found, next, err := flowLogs.list(r, logged, query{in.FlowLogIds, in.Filter, in.MaxResults, in.NextToken})
 	return &ec2.DescribeFlowLogsOutput{NextToken: next, FlowLogs: each(found, func(v *VPC) ec2types.FlowLog {
 		return ec2types.FlowLog{FlowLogId: new("fl-0" + digest(v.ID)[:16]), ResourceId: new(v.ID), FlowLogStatus: new("ACTIVE"), TrafficType: ec2types.TrafficTypeAll}
-	})}, err
-}
-
-// launchTemplate is the template that EKS keeps for a node group. It has one version.
-type launchTemplate struct {
-	Resource
-	Image, Type string
-}
-
-var launchTemplates = kind[*launchTemplate]{noun: "launch template", notFound: "InvalidLaunchTemplateId.NotFound"}
-
-func (r *request) listLaunchTemplates(q query) ([]*launchTemplate, *string, error) {
-	if value(q.limit) > 200 {
-		return nil, nil, invalidValue("Maximum results allowed are between 1 and 200")
-	}
-	return launchTemplates.list(r, r.LaunchTemplates, q)
-}
-
-func describeLaunchTemplates(r *request, in *ec2.DescribeLaunchTemplatesInput) (*ec2.DescribeLaunchTemplatesOutput, error) {
-	found, next, err := r.listLaunchTemplates(query{in.LaunchTemplateIds, in.Filters, in.MaxResults, in.NextToken})
-	return &ec2.DescribeLaunchTemplatesOutput{NextToken: next, LaunchTemplates: each(found, func(t *launchTemplate) ec2types.LaunchTemplate {
-		return ec2types.LaunchTemplate{LaunchTemplateId: new(t.ID), LatestVersionNumber: new(int64(1)), Tags: t.ec2Tags()}
-	})}, err
-}
-
-func describeLaunchTemplateVersions(r *request, in *ec2.DescribeLaunchTemplateVersionsInput) (*ec2.DescribeLaunchTemplateVersionsOutput, error) {
-	if in.LaunchTemplateId != nil || in.LaunchTemplateName != nil || !slices.Equal(in.Versions, []string{"$Latest"}) {
-		return nil, invalidValue("The sandbox only lists the latest version of all launch templates")
-	}
-	found, next, err := r.listLaunchTemplates(query{nil, in.Filters, in.MaxResults, in.NextToken})
-	return &ec2.DescribeLaunchTemplateVersionsOutput{NextToken: next, LaunchTemplateVersions: each(found, func(t *launchTemplate) ec2types.LaunchTemplateVersion {
-		return ec2types.LaunchTemplateVersion{
-			LaunchTemplateId: new(t.ID), VersionNumber: new(int64(1)),
-			LaunchTemplateData: &ec2types.ResponseLaunchTemplateData{ImageId: new(t.Image), InstanceType: ec2types.InstanceType(t.Type)},
-		}
 	})}, err
 }

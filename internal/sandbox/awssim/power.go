@@ -111,4 +111,7 @@ func (r *request) terminate(instance *Instance) {
 	}
 	instance.State, instance.Interfaces, instance.Volumes, instance.UserData, instance.BootData = terminated, nil, nil, nil, nil
 	r.schedule(tombstoneLife, instanceExpires, instance.ID)
+	if group, found := r.groupOf(instance.ID); found {
+		r.schedule(scalingPause, groupScales, group.ID)
+	}
 }

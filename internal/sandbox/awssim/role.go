@@ -19,6 +19,7 @@ func init() {
 	handleRole(getRole)
 	handleRole(deleteRole)
 	handleRole(updateTrust)
+	handleRole(putBoundary)
 	handleRole(putRolePolicy)
 	handleRole(getRolePolicy)
 	handleRole(listRolePolicies)
@@ -42,7 +43,7 @@ func handleRole[In, Out any](operation func(*request, *Role, *In) (*Out, error))
 // Role is a simulated IAM role. Its ID is its name. No policy is ever enforced.
 type Role struct {
 	Resource
-	Path, Trust string
+	Path, Trust, Boundary string
 	// Inline holds policy documents by name, and Attached the ARNs of managed policies.
 	Inline   map[string]string
 	Attached []string
@@ -99,6 +100,7 @@ func (role *Role) render() *iamtypes.Role {
 	return &iamtypes.Role{
 		RoleName: new(role.ID), Arn: new(iamARN("role", role.Path, role.ID)), Path: new(role.Path), RoleId: new(digest(role.ID)[:21]),
 		CreateDate: new(role.Created), AssumeRolePolicyDocument: encodeDocument(role.Trust), Tags: role.iamTags(),
+		PermissionsBoundary: &iamtypes.AttachedPermissionsBoundary{PermissionsBoundaryArn: text(role.Boundary)},
 	}
 }
 
@@ -108,7 +110,7 @@ func createRole(r *request, in *iam.CreateRoleInput) (*iam.CreateRoleOutput, err
 	if err := cmp.Or(err, checkDocument(in.AssumeRolePolicyDocument, 2048)); err != nil {
 		return nil, err
 	}
-	role := r.account.Roles.add(&Role{Resource: entity, Path: cmp.Or(value(in.Path), "/"), Trust: *in.AssumeRolePolicyDocument})
+	role := r.account.Roles.add(&Role{Resource: entity, Path: cmp.Or(value(in.Path), "/"), Trust: *in.AssumeRolePolicyDocument, Boundary: value(in.PermissionsBoundary)})
 	return &iam.CreateRoleOutput{Role: role.render()}, nil
 }
 
@@ -133,6 +135,11 @@ func updateTrust(_ *request, role *Role, in *iam.UpdateAssumeRolePolicyInput) (*
 	}
 	role.Trust = *in.PolicyDocument
 	return &iam.UpdateAssumeRolePolicyOutput{}, nil
+}
+
+func putBoundary(_ *request, role *Role, in *iam.PutRolePermissionsBoundaryInput) (*iam.PutRolePermissionsBoundaryOutput, error) {
+	role.Boundary = value(in.PermissionsBoundary)
+	return &iam.PutRolePermissionsBoundaryOutput{}, nil
 }
 
 func putRolePolicy(_ *request, role *Role, in *iam.PutRolePolicyInput) (*iam.PutRolePolicyOutput, error) {

@@ -28,6 +28,9 @@ type account struct {
 	Roles    table[*Role]
 	Policies table[*Policy]
 	Profiles table[*Profile]
+	// Parameters are offered in every region, as the images that they name are.
+	Parameters  table[*parameter]
+	HostedZones table[*hostedZone]
 	// Sessions maps an assumed role's access key to its ARN.
 	Sessions map[string]string
 }
@@ -53,6 +56,7 @@ type region struct {
 	Listeners        table[*Listener]
 	ClassicBalancers table[*ClassicBalancer]
 	Secrets          table[*Secret]
+	ScalingGroups    table[*ScalingGroup]
 
 	EKSClusters                       table[*eksCluster]
 	LaunchTemplates                   table[*launchTemplate]

@@ -15,7 +15,7 @@ import (
 )
 
 // Stock adds what the objects expect the account to hold already: zones, images, key pairs, instance
-// profiles, roles, EKS clusters, and existing VPCs, subnets and security groups.
+// profiles, roles, hosted zones, EKS clusters, and existing VPCs, subnets and security groups.
 // Stocking twice changes nothing.
 func (c *Cloud) Stock(objects ...client.Object) {
 	var clusters []*awsv1.AWSClusterSpec
@@ -32,6 +32,8 @@ func (c *Cloud) Stock(objects ...client.Object) {
 			machines = append(machines, &o.Spec)
 		case *awsv1.AWSMachineTemplate:
 			machines = append(machines, &o.Spec.Template.Spec)
+		case *awsv1.AWSMachinePool:
+			machines = append(machines, new(o.Spec.MachineSpec()))
 		case *awsv1.AWSClusterRoleIdentity:
 			roles = append(roles, path.Base(o.Spec.RoleARN))
 		case *inventoryv1.AWSAdapterConfig:
@@ -131,6 +133,7 @@ func (s *stocker) stockCluster(spec *awsv1.AWSClusterSpec) {
 		s.vpc = ""
 	}
 	s.stockKeyPair(spec.SSHKeyName)
+	s.stockZone(spec.APIRecord)
 	if value(spec.Bastion.Enabled) {
 		s.stockImage(spec.Bastion.AMI, spec.Bastion.InstanceType)
 	}
@@ -148,7 +151,7 @@ func (s *stocker) stockCluster(spec *awsv1.AWSClusterSpec) {
 func (s *stocker) stockMachine(spec *awsv1.AWSMachineSpec) {
 	s.stockImage(spec.AMI.ID, spec.InstanceType)
 	s.stockKeyPair(spec.SSHKeyName)
-	if name := spec.IAMInstanceProfile; lacks(s, s.account.Profiles, name) {
+	if name := spec.IAMInstanceProfile; lacks(s, s.account.Profiles, name) && !strings.HasPrefix(name, awsv1.OwnProfilePrefix) {
 		s.stockRole(name)
 		s.account.Profiles.add(&Profile{Resource: s.stocked(name), Path: "/", Role: name})
 	}
@@ -157,6 +160,13 @@ func (s *stocker) stockMachine(spec *awsv1.AWSMachineSpec) {
 }
 
 func (s *stocker) stockImage(id, instanceType string) {
+	if name, ok := strings.CutPrefix(id, awsv1.ImageParameterPrefix); ok {
+		s.stockParameter(name, instanceType)
+		return
+	}
+	if strings.Contains(id, "/") {
+		id = ""
+	}
 	if id == "" && !s.account.ImageLookups {
 		s.account.ImageLookups, s.changed = true, true
 	}

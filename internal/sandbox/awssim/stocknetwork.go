@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
 	awsv1 "github.com/bulkhead/bulkhead/api/aws/v1beta2"
 )
 
@@ -33,7 +35,12 @@ func (s *stocker) stockNetwork(spec *awsv1.AWSClusterSpec) {
 	s.vpc = id
 	if vpc.Stocked {
 		for _, subnet := range s.expectedSubnets(spec) {
-			s.stockSubnet(vpc, subnet)
+			if !subnet.Create {
+				s.stockSubnet(vpc, subnet)
+			}
+			if lacks(s, s.NATGateways, subnet.Egress) {
+				s.NATGateways.add(&NATGateway{Resource: s.stockedHere(subnet.Egress), VPC: id, State: ec2types.NatGatewayStateAvailable})
+			}
 		}
 	}
 }

@@ -106,6 +106,8 @@ func (r *request) taggable(id string) (*Resource, error) {
 		return baseOf(interfaces, r.Interfaces, id)
 	case "i":
 		return baseOf(instances, r.Instances, id)
+	case "lt":
+		return baseOf(launchTemplates, r.LaunchTemplates, id)
 	case "vol":
 		return baseOf(volumes, r.Volumes, id)
 	}

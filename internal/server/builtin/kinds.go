@@ -46,7 +46,7 @@ func kinds() []kind {
 		}}},
 	}, {
 		singular: "event", shortNames: []string{"ev"}, object: &corev1.Event{}, list: &corev1.EventList{},
-		validName: path.ValidatePathSegmentName, life: eventLife,
+		validName: path.ValidatePathSegmentName, life: eventLife, //nolint:staticcheck // kube-apiserver checks the names of events with this
 		fields: func(obj runtime.Object) fields.Set { return eventFields(as[corev1.Event](obj)) },
 		columns: []column{
 			{"Reason", func(obj runtime.Object) any { return as[corev1.Event](obj).Reason }},

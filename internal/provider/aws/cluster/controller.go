@@ -6,12 +6,14 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	awsv1 "github.com/bulkhead/bulkhead/api/aws/v1beta2"
 	"github.com/bulkhead/bulkhead/internal/cloud/aws"
@@ -43,12 +45,21 @@ func New(env guard.Env, connector *aws.Connector) guard.Controller {
 	}
 	return guard.Wrap(env, &awsv1.AWSCluster{}, guard.Reconciler[*awsv1.AWSCluster]{
 		Name: "awscluster", Finalizer: awsv1.ClusterFinalizer, IgnoreStatus: true,
-		Reconcile: r.reconcile, Finalize: r.finalize, Watches: identity.Watches(troubled),
+		Reconcile: r.reconcile, Finalize: r.finalize, Watches: append(identity.Watches(troubled), watchAddresses(env)),
+	})
+}
+
+// watchAddresses wakes a cluster whose balancer admits its machines by address, when one of them comes or goes.
+func watchAddresses(env guard.Env) guard.Watch {
+	return guard.On(&awsv1.AWSMachine{}, func(ctx context.Context, machine *awsv1.AWSMachine) []types.NamespacedName {
+		return guard.Keys(ctx, env.Client, &awsv1.AWSCluster{}, func(c *awsv1.AWSCluster) bool { return planner.AdmitsPublicMachines(c.Spec) },
+			guard.Members(machine.Namespace, machine.Labels[clusterv1.ClusterNameLabel]))
 	})
 }
 
 func (r reconciler) reconcile(ctx context.Context, p *pass) error {
 	c := p.Object
+	edited := c.Status.ObservedGeneration != c.Generation
 	c.Status.ObservedGeneration = c.Generation
 	if by, ok := c.Annotations[clusterv1.ManagedByAnnotation]; ok {
 		return showFailure(c, fault.Permanentf("the annotation %s hands it to %q, and Bulkhead does not implement that; remove the annotation, and name the existing VPC, subnets and groups in the spec",
@@ -70,6 +81,10 @@ func (r reconciler) reconcile(ctx context.Context, p *pass) error {
 		if err := p.Save(ctx); err != nil {
 			return err
 		}
+	}
+	if edited {
+		// EC2 learns of a new profile late, so it is made well before the first launch. What fails here is tried again at rest.
+		_, _ = keepAccess(ctx, p, o, func() (accessDesign, error) { return o.designAccess(ctx, false) })
 	}
 	return showFailure(c, r.converge(ctx, p, o))
 }
@@ -123,9 +138,18 @@ func (r reconciler) rest(ctx context.Context, p *pass, o observer, design planne
 	if err := publishEndpoint(c, p.Cluster); err != nil {
 		return err
 	}
+	if waiting, err := keepAccess(ctx, p, o, func() (accessDesign, error) { return o.designAccess(ctx, true) }); err != nil || waiting != "" {
+		setNotReady(c, "Provisioning", waiting)
+		p.Poll()
+		return err
+	}
 	c.Status.Ready = true
 	guard.SetCondition(c, clusterv1.ReadyCondition, true, clusterv1.ReadyReason, "")
 	p.AgainAfter(r.env.Resync)
+	if planner.AdmitsPublicMachines(c.Spec) {
+		// A scaling group launches instances without a word to the store.
+		p.AgainAfter(time.Duration(aws.Recent))
+	}
 	if design.Record.ExpectsTwins(time.Now().Add(-time.Duration(aws.Recent))) {
 		p.AgainAfter(time.Duration(aws.Recent))
 	}
@@ -143,13 +167,15 @@ func refusal(problems []planner.Remark) error {
 func (r reconciler) finalize(ctx context.Context, p *pass) (bool, error) {
 	c := p.Object
 	// Machines need the region and the identity to clean up after themselves.
-	machines, err := guard.List(ctx, r.env.Client, r.env.Client.Scheme(), &awsv1.AWSMachine{}, guard.Members(c.Namespace, OwnerOf(c).Name))
-	if err != nil {
-		return false, err
-	}
-	if len(machines) > 0 && c.Labels[clusterv1.ClusterNameLabel] != "" {
-		setNotReady(c, "WaitingForMachines", fmt.Sprintf("waiting for AWSMachine/%s and any others of the cluster to be deleted", machines[0].Name))
-		return false, nil
+	for _, kind := range []client.Object{&awsv1.AWSMachine{}, &awsv1.AWSMachinePool{}} {
+		members, err := guard.List(ctx, r.env.Client, r.env.Client.Scheme(), kind, guard.Members(c.Namespace, OwnerOf(c).Name))
+		if err != nil {
+			return false, err
+		}
+		if len(members) > 0 && c.Labels[clusterv1.ClusterNameLabel] != "" {
+			setNotReady(c, "WaitingForMachines", fmt.Sprintf("waiting for %s/%s and any others of the cluster to be deleted", reflect.TypeOf(kind).Elem().Name(), members[0].GetName()))
+			return false, nil
+		}
 	}
 	if OwnerOf(c).ID == "" {
 		return true, nil
@@ -163,6 +189,11 @@ func (r reconciler) finalize(ctx context.Context, p *pass) (bool, error) {
 		age = aws.Now // the cloud controller may have made something just before its machine went
 	}
 	setNotReady(c, clusterv1.DeletingReason, "deleting")
+	// The record goes before the balancer, so that it never leads to a name that is not ours.
+	if waiting, err := keepAccess(ctx, p, o, func() (accessDesign, error) { return o.designAccessTeardown(ctx) }); err != nil || waiting != "" {
+		setNotReady(c, clusterv1.DeletingReason, waiting)
+		return false, err
+	}
 	for range rounds {
 		s, err := o.observe(ctx, age)
 		if err != nil {

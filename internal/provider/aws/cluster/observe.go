@@ -69,7 +69,7 @@ func (o observer) observe(ctx context.Context, age aws.Age) (s planner.Situation
 		return s, err
 	}
 	s.Instances, err = o.account.Instances(ctx, age, s.Owner.ID)
-	if err == nil && age > aws.Fresh && planner.BastionInFlux(s) {
+	if err == nil && age > aws.Fresh && (planner.BastionInFlux(s) || planner.AdmitsPublicMachines(s.Spec)) {
 		s.Instances, err = o.account.Instances(ctx, aws.Fresh, s.Owner.ID)
 	}
 	if err != nil {

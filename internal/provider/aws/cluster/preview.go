@@ -24,6 +24,12 @@ func Preview(ctx context.Context, account *aws.Account, cluster *clusterv1.Clust
 	if err != nil {
 		return plan.Report{}, nil, err
 	}
+	access, err := o.designAccess(ctx, true)
+	if err != nil {
+		return plan.Report{}, nil, err
+	}
+	design.Plan.Add(access.plan.Steps...)
+	design.Problems, design.Warnings = append(design.Problems, access.problems...), append(design.Warnings, access.warnings...)
 	report := plan.Report{Problems: findings(name, design.Problems), Warnings: findings(name, design.Warnings)}
 	if len(design.Problems) == 0 {
 		report.Actions = planner.Actions(design.Plan, name)
@@ -41,12 +47,14 @@ func PreviewDeletion(ctx context.Context, account *aws.Account, cluster *cluster
 	}
 	var own []aws.Instance
 	for _, instance := range s.Instances {
-		if instance.Tags[aws.MachineTag] == "" {
+		if instance.Tags[aws.MachineTag]+instance.Tags[aws.PoolTag] == "" {
 			own = append(own, instance)
 		}
 	}
 	s.Instances = own
-	return plan.Report{Actions: planner.Actions(planner.Teardown(s), "AWSCluster/"+c.Name)}, nil
+	access, err := o.designAccessTeardown(ctx)
+	access.plan.Add(planner.Teardown(s).Steps...)
+	return plan.Report{Actions: planner.Actions(access.plan, "AWSCluster/"+c.Name)}, err
 }
 
 func previewer(account *aws.Account, cluster *clusterv1.Cluster, c *awsv1.AWSCluster) (observer, error) {

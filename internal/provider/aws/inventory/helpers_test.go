@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	inventoryv1 "github.com/bulkhead/bulkhead/api/inventory/v1alpha1"
 	"github.com/bulkhead/bulkhead/internal/cloud/aws"
@@ -19,7 +20,6 @@ import (
 	"github.com/bulkhead/bulkhead/internal/guard/guardtest"
 	"github.com/bulkhead/bulkhead/internal/provider/aws/inventory"
 	"github.com/bulkhead/bulkhead/internal/sandbox/awssim"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 )
 
 const (

@@ -31,6 +31,17 @@ type choices struct {
 }
 
 func choose(ctx context.Context, account *aws.Account, s subject) (choices, error) {
+	chosen, err := chooseParts(ctx, account, s)
+	if err != nil {
+		return chosen, err
+	}
+	subnet, wrong, err := chooseSubnet(ctx, account, s)
+	chosen.subnet, chosen.wrong = subnet, append(chosen.wrong, wrong...)
+	return chosen, err
+}
+
+// chooseParts chooses all but the subnet.
+func chooseParts(ctx context.Context, account *aws.Account, s subject) (choices, error) {
 	image, wrongImage, err := chooseImage(ctx, account, s)
 	if err != nil {
 		return choices{}, err
@@ -40,12 +51,8 @@ func choose(ctx context.Context, account *aws.Account, s subject) (choices, erro
 	} else if root != nil && image.ID != "" && image.RootDevice == "" {
 		wrongImage = append(wrongImage, problemf("rootVolume", "image %s names no root device; remove this field, or use another image", image.ID))
 	}
-	subnet, wrongSubnet, err := chooseSubnet(ctx, account, s)
-	if err != nil {
-		return choices{}, err
-	}
 	groups, err := chooseGroups(ctx, account, s, nil)
-	return choices{image: image, subnet: subnet, groups: groups, wrong: slices.Concat(wrongImage, wrongSubnet, groups.invalid)}, err
+	return choices{image: image, groups: groups, wrong: slices.Concat(wrongImage, groups.invalid)}, err
 }
 
 // keyName returns the key pair to use, which is empty for none.

@@ -32,7 +32,7 @@ func precheck(ctx context.Context, account *aws.Account, s subject, image aws.Im
 		exists  func(context.Context, string) (bool, error)
 		missing problem
 	}{{s.keyName(), account.HasKeyPair, key}, {spec.IAMInstanceProfile, account.HasInstanceProfile, profile}} {
-		if need.name == "" {
+		if need.name == "" || s.cluster.Spec.MakesProfile(need.name) {
 			continue
 		}
 		switch found, err := need.exists(ctx, need.name); {

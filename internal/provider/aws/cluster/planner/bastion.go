@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	awsv1 "github.com/bulkhead/bulkhead/api/aws/v1beta2"
 	"github.com/bulkhead/bulkhead/internal/cloud/aws"
@@ -47,7 +48,7 @@ func bastionOf(s Situation, held holdings) aws.Instance {
 func outdatedBastion(spec awsv1.AWSClusterSpec, have aws.Instance) *plan.Change {
 	for _, change := range []plan.Change{
 		{Field: "instance type", From: have.Type, To: BastionType(spec)},
-		{Field: "image", From: have.ImageID, To: cmp.Or(spec.Bastion.AMI, have.ImageID)},
+		{Field: "image", From: cmp.Or(have.Tags[imageTag], have.ImageID), To: cmp.Or(spec.Bastion.AMI, have.Tags[imageTag], have.ImageID)},
 		{Field: "key pair", From: cmp.Or(have.KeyName, have.Tags[keyPairTag]), To: cmp.Or(KeyPair(spec), noKeyPair)},
 	} {
 		if differs(change.From, change.To) {
@@ -62,6 +63,9 @@ const (
 	keyPairTag = "bulkhead.dev/key-pair"
 	noKeyPair  = "(none)"
 )
+
+// imageTag holds the name or parameter that a bastion's image was found by, which may since have come to mean another.
+const imageTag = "bulkhead.dev/image"
 
 func (b *builder) bastion() {
 	if !b.Spec.Bastion.IsEnabled() {
@@ -85,9 +89,13 @@ func (b *builder) bastion() {
 		Type: BastionType(b.Spec), ImageID: b.Bastion.Image, KeyName: KeyPair(b.Spec), PublicIP: new(true),
 		Metadata: aws.MetadataOptions{Tokens: "required"},
 	}
+	tags := aws.Tags{keyPairTag: cmp.Or(launch.KeyName, noKeyPair)}
+	if image := b.Spec.Bastion.AMI; strings.ContainsAny(image, "/:") {
+		tags[imageTag] = image
+	}
 	id := b.ensure(wish{
 		key: bastionKey, name: b.Owner.Name + "-bastion", role: "bastion", outdated: outdated,
-		required: aws.Tags{keyPairTag: cmp.Or(launch.KeyName, noKeyPair)}, needs: usable(home.key(), group),
+		required: tags, needs: usable(home.key(), group),
 		diff: []plan.Change{{Field: "instance type", To: launch.Type}, {Field: "image", To: launch.ImageID}, {Field: "subnet", To: home.name}},
 		create: func(ctx context.Context, a *aws.Account, in plan.Inputs, tags aws.Tags) (string, error) {
 			launch.SubnetID, launch.Groups, launch.Tags = in.ID(home.key()), []string{in.ID(group)}, tags

@@ -34,6 +34,9 @@ func (b *builder) lentNetwork() {
 	}
 	var used []string
 	for i, spec := range b.Spec.Network.Subnets {
+		if spec.Create {
+			continue
+		}
 		path := networkPath.Child("subnets").Index(i).Child("id")
 		have, found := aws.ByID(b.Cloud.Subnets, cmp.Or(spec.ResourceID, spec.ID))
 		if !found || have.VPC != id {
@@ -48,6 +51,7 @@ func (b *builder) lentNetwork() {
 		b.lentSubnet(spec.ID, have)
 	}
 	b.out.Plan.Add(returnSubnets(b.Situation, used)...)
+	b.addedSubnets()
 }
 
 func (b *builder) lentSubnet(name string, have aws.Subnet) {

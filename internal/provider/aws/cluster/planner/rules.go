@@ -159,12 +159,22 @@ func (b *builder) nodePortRules() []opening {
 	return open("tcp", 30000, 32767, "Node Port Services", sources...)
 }
 
+// AdmitsPublicMachines reports whether the balancer's rules follow the public addresses of the cluster's instances.
+func AdmitsPublicMachines(spec awsv1.AWSClusterSpec) bool {
+	return balancerSpec(spec).AdmitPublicMachines
+}
+
 // balancerRules always let the cluster's own machines reach the API, however narrow the listed rules are.
 func (b *builder) balancerRules() []opening {
 	spec := balancerSpec(b.Spec)
 	machines := b.natSources
 	if spec.Scheme == awsv1.SchemeInternal {
 		machines = b.vpcRange()
+	}
+	for _, instance := range b.Instances {
+		if AdmitsPublicMachines(b.Spec) && instance.PublicIP != "" && !instance.Ended() && instance.Tags[aws.ResourceTag] != string(bastionKey) {
+			machines = append(slices.Clip(machines), source{literal: instance.PublicIP + "/32"})
+		}
 	}
 	openings := openTCP(int64(b.APIPort), apiDescription, machines...)
 	if len(spec.IngressRules) == 0 {
