@@ -1,16 +1,20 @@
-# Every target uses Go's default build flags, so that all share one build cache.
+# Every target but race uses Go's default build flags, so that all share one build cache.
 BULKHEAD_TOOLS_DIR ?= $(CURDIR)/.tools
 export BULKHEAD_TOOLS_DIR
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: build test lint generate check-generated e2e-nodes e2e-openstack
+with_binary := BULKHEAD_BINARY="$(CURDIR)/bin/bulkhead"
+slow_test := go test -vet=off -count=1 -v -timeout 0
+FUZZTIME ?= 10m
+
+.PHONY: build test lint generate check-generated soak planted fuzz race nilaway bench e2e-crash e2e-kubernetes e2e-nodes e2e-openstack
 
 build:
 	go build -o bin/bulkhead ./cmd/bulkhead
 
 test:
 	hack/tools.sh
-	go test -vet=off -timeout 40m ./...
+	go test -vet=off -timeout 60m ./...
 
 lint:
 	hack/tools.sh golangci-lint
@@ -22,6 +26,33 @@ generate:
 
 check-generated:
 	hack/check-generated.sh
+
+soak:
+	BULKHEAD_SOAK=1 $(slow_test) ./test/search
+
+planted:
+	test/search/plant
+
+fuzz:
+	hack/fuzz.sh $(FUZZTIME)
+
+race:
+	go test -vet=off -race ./internal/plan/... ./internal/guard/... ./internal/cloud/... ./internal/workload/... ./internal/template/...
+
+nilaway:
+	go run go.uber.org/nilaway/cmd/nilaway@latest -include-pkgs=github.com/bulkhead/bulkhead -exclude-test-files ./internal/...
+
+bench: build
+	hack/tools.sh moto
+	$(with_binary) $(slow_test) -bench . -benchtime 1x ./test/bench
+
+e2e-crash: build
+	hack/tools.sh moto
+	$(with_binary) $(slow_test) ./test/e2e/crash
+
+e2e-kubernetes: build
+	hack/tools.sh moto kubectl kube-apiserver kube-controller-manager etcd
+	$(with_binary) $(slow_test) ./test/e2e/kubernetes
 
 # These two need root, and install what they run.
 e2e-nodes:

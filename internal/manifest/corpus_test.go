@@ -29,7 +29,7 @@ func corpusLookup(t testing.TB) (root string, lookup func(string) (string, bool)
 
 func TestPublishedTemplatesAreReadOrRefusedByName(t *testing.T) {
 	root, lookup := corpusLookup(t)
-	refusals := map[string]string{"eks": "EKS", "flatcar": "Ignition", "ipv6": "IPv6", "machinepool": "machine pools"}
+	refusals := map[string]string{"eks": "EKS", "flatcar": "Ignition", "ipv6": "IPv6"}
 	sources, err := manifest.Load([]string{filepath.Join(root, "aws")}, nil)
 	if err != nil {
 		t.Fatal(err)

@@ -77,7 +77,7 @@ func TestEachMistakeIsReportedOnceWhereItWasWritten(t *testing.T) {
 		"other cloud":              {"    kind: AWSCluster", "    kind: GCPCluster", "", "spec.infrastructureRef.kind", "GCPCluster is not supported"},
 		"EKS":                      {"    kind: KubeadmControlPlane", "    kind: AWSManagedControlPlane", "", "spec.controlPlaneRef.kind", "does not create EKS"},
 		"machine for a template":   {"        kind: AWSMachineTemplate", "        kind: AWSMachine", "", "spec.template.spec.infrastructureRef.kind", "ends in MachineTemplate"},
-		"machine pool":             {"kind: MachineHealthCheck", "kind: MachinePool", "", "kind", "use a MachineDeployment"},
+		"drain rule":               {"kind: MachineHealthCheck", "kind: MachineDrainRule", "", "kind", "use PodDisruptionBudgets"},
 		"workload object":          {"kind: MachineHealthCheck", "kind: DaemonSet", "", "kind", "ClusterResourceSet"},
 		"secret not in base64":     {"stringData:\n  key: hunter2", "data:\n  key: hunter2!", "", "data.key", "is not base64"},
 		"redacted secret":          {"hunter2", manifest.Redacted, "", "stringData.key", "--show-secrets"},

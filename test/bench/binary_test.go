@@ -32,7 +32,7 @@ func BenchmarkFleetOnMoto(b *testing.B) {
 	server := s.serve()
 	s.until(func() bool { return true })
 	b.ReportMetric(server.mebibytes("VmRSS"), "idle-MiB")
-	_, applyCPU := s.run(fleet(b, clusters, machines), "apply", "--yes", "--wait", "none", "-f", "-")
+	_, applyCPU := s.run(fleet(clusters, machines), "apply", "--yes", "--wait", "none", "-f", "-")
 	server.awaitReady(clusters, machines)
 	report("up")
 	b.ReportMetric(server.mebibytes("VmRSS"), "fleet-MiB")
@@ -44,7 +44,7 @@ func BenchmarkFleetOnMoto(b *testing.B) {
 	restarted := time.Now()
 	s.until(func() bool { return time.Since(restarted) >= resync-2*lookEvery })
 	report("resync")
-	s.run(fleet(b, clusters, machines), "delete", "--yes", "-f", "-")
+	s.run(fleet(clusters, machines), "delete", "--yes", "-f", "-")
 	report("delete")
 	server.stop()
 	if left := cloud.Leftovers(b); len(left) > 0 {
@@ -71,7 +71,7 @@ func BenchmarkFleetInTheSandbox(b *testing.B) {
 	for _, clusters := range []int{100, 1000} {
 		b.Run(fmt.Sprint(clusters), func(b *testing.B) {
 			server := newShell(b, nil, "--sandbox").serve()
-			_, applyCPU := server.run(fleet(b, clusters, 3), "apply", "--yes", "--wait", "none", "-f", "-")
+			_, applyCPU := server.run(fleet(clusters, 3), "apply", "--yes", "--wait", "none", "-f", "-")
 			server.awaitReady(clusters, 3)
 			b.ReportMetric(server.mebibytes("VmHWM"), "peak-MiB")
 			b.ReportMetric((applyCPU + server.stop()).Seconds(), "CPU-s")

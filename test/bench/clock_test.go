@@ -37,7 +37,7 @@ func TestOneClusterAgainstItsCriticalPath(t *testing.T) {
 func TestHundredClustersUnderTheRequestBuckets(t *testing.T) {
 	onTheClock(t, func(t *testing.T, w *world.World) {
 		const clusters = 100
-		w.Apply(fleet(t, clusters, 3))
+		w.Apply(fleet(clusters, 3))
 		w.Settle()
 		for i := range clusters {
 			w.RequireReady(fmt.Sprintf("bench-%03d", i))

@@ -8,23 +8,21 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/bulkhead/bulkhead/test/e2e/harness"
 )
 
 // fleet is a manifest of clusters that have a managed VPC, a network load balancer, workers and no control plane.
-func fleet(t testing.TB, clusters, machines int) string {
-	template, err := os.ReadFile("testdata/cluster.yaml")
-	must(t, err)
-	var all []string
+func fleet(clusters, machines int) (all string) {
 	for i := range clusters {
-		all = append(all, strings.NewReplacer("NAME", fmt.Sprintf("bench-%03d", i), "MACHINES", strconv.Itoa(machines)).Replace(string(template)))
+		all += harness.Cluster(fmt.Sprintf("bench-%03d", i), machines)
 	}
-	return strings.Join(all, "---\n")
+	return all
 }
 
 func must(t testing.TB, err error) {

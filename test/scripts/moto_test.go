@@ -3,6 +3,7 @@ package scripts
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,7 +14,9 @@ import (
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/bulkhead/bulkhead/test/kops"
 	"github.com/bulkhead/bulkhead/test/moto"
+	"github.com/bulkhead/bulkhead/test/tools"
 )
 
 func init() { commands["moto"] = motoCommand }
@@ -27,6 +30,7 @@ var motoServers sync.Map
 //	moto group VAR NAME          make a security group in the cluster's VPC, and set VAR to its id
 //	moto ungroup ID              delete one
 //	moto instances PATTERN       wait until the running instances, as "ID NAME GROUP,GROUP" lines, match
+//	moto kops build|contents     make the cluster that kops built, or print what is left of it
 //	moto leftovers               print what exists that did not at the start
 func motoCommand(ts *testscript.TestScript, _ bool, args []string) {
 	if args[0] == "start" {
@@ -57,6 +61,12 @@ func motoCommand(ts *testscript.TestScript, _ bool, args []string) {
 			listing = runningInstances(ts, api)
 			return pattern.MatchString(listing)
 		})
+	case "kops":
+		if account := kops.Open(testOf(ts), server); args[1] == "build" {
+			account.Build(filepath.Join(tools.Root(), "test/kops/testdata/state"))
+		} else {
+			fmt.Fprintln(ts.Stdout(), strings.Join(account.Contents(), "\n"))
+		}
 	case "leftovers":
 		fmt.Fprint(ts.Stdout(), strings.Join(server.Leftovers(testOf(ts)), "\n"))
 	default:

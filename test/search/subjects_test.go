@@ -31,6 +31,7 @@ type subject struct {
 
 var subjects = []subject{
 	clusterSubject("aws", "AWS", newAWS, false),
+	clusterSubject("pool", "AWS", newAWS, true),
 	clusterSubject("openstack", "OpenStack", newOpenStack, false),
 	{
 		name: "inventory", cloud: newEKS, object: func(name string) client.Object { return adapterConfig(name) }, writesAtRest: true,

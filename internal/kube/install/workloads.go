@@ -62,6 +62,8 @@ func (o Options) deployment(shard string) *appsv1.Deployment {
 			Spec: corev1.PodSpec{
 				ServiceAccountName: kube.Name,
 				Containers:         []corev1.Container{o.container(shard)},
+				// Helm unpacks charts there.
+				Volumes: []corev1.Volume{{Name: "tmp", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}},
 				SecurityContext: &corev1.PodSecurityContext{
 					RunAsNonRoot: new(true), RunAsUser: new(int64(65532)), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 				},
@@ -89,6 +91,7 @@ func (o Options) container(shard string) corev1.Container {
 	}
 	return corev1.Container{
 		Name: kube.Name, Image: o.Image, Args: args, EnvFrom: environment,
+		VolumeMounts: []corev1.VolumeMount{{Name: "tmp", MountPath: "/tmp"}},
 		Ports: []corev1.ContainerPort{
 			{Name: "webhooks", ContainerPort: webhookPort}, {Name: "metrics", ContainerPort: metricsPort}, {Name: "health", ContainerPort: healthPort},
 		},
