@@ -3,6 +3,8 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
+    api-approved.kubernetes.io: 'unapproved: this group is named by the manifests
+      of kops'
     controller-gen.kubebuilder.io/version: v0.23.0
   name: clusters.kops.k8s.io
 spec:

@@ -18,7 +18,7 @@ func TestEveryServedKindHasRulesAndIsStoredInThePreferredVersion(t *testing.T) {
 	for _, definition := range manifest.CRDs() {
 		for _, version := range definition.Spec.Versions {
 			kind := schema.GroupVersionKind{Group: definition.Spec.Group, Version: version.Name, Kind: definition.Spec.Names.Kind}
-			if version.Storage && (!slices.Contains(manifest.Kinds(), kind) || manifest.Scheme().PrioritizedVersionsForGroup(kind.Group)[0].Version != version.Name) {
+			if version.Storage && (!slices.Contains(manifest.Kinds(), kind) || preferred(kind.GroupKind()) != kind) {
 				t.Errorf("%s is stored, but has no rules or is not preferred", kind)
 			}
 		}
@@ -83,4 +83,14 @@ func TestNoLoneFieldCrashesTheReader(t *testing.T) {
 			}
 		}
 	}
+}
+
+// preferred is the first version of its group that has the kind.
+func preferred(kind schema.GroupKind) schema.GroupVersionKind {
+	for _, version := range manifest.Scheme().PrioritizedVersionsForGroup(kind.Group) {
+		if manifest.Scheme().Recognizes(version.WithKind(kind.Kind)) {
+			return version.WithKind(kind.Kind)
+		}
+	}
+	return schema.GroupVersionKind{}
 }

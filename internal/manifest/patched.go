@@ -36,7 +36,7 @@ func SchemaOf(obj client.Object) *crdschema.Schema { return known().of(obj).sche
 // CheckChange runs the rules that need both another object and the old state: those of a class's variables that use oldSelf.
 func CheckChange(ctx context.Context, store client.Reader, obj, old client.Object) (rules.Findings, error) {
 	k := known().of(obj)
-	if k == nil || k.stored.Kind != clusterv1.ClusterKind || isNil(old) || obj.GetDeletionTimestamp() != nil {
+	if k == nil || k.stored != clusterv1.GroupVersion.WithKind(clusterv1.ClusterKind) || isNil(old) || obj.GetDeletionTimestamp() != nil {
 		return rules.Findings{}, nil
 	}
 	typed := func(obj client.Object) *clusterv1.Cluster {

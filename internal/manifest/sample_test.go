@@ -64,6 +64,8 @@ func samples(path string, node *structural.Structural) []any {
 		return []any{"7m0s"}
 	case node.AdditionalProperties != nil && node.AdditionalProperties.Structural != nil:
 		return []any{map[string]any{"a": samples("", node.AdditionalProperties.Structural)[0]}}
+	case node.Type == "object" && node.XPreserveUnknownFields:
+		return []any{map[string]any{}, map[string]any{"enabled": true}}
 	case node.Type == "object":
 		return []any{map[string]any{}}
 	}

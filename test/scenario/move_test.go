@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"maps"
@@ -17,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
+	awsv1 "github.com/bulkhead/bulkhead/api/aws/v1beta2"
 	"github.com/bulkhead/bulkhead/internal/engine"
 	"github.com/bulkhead/bulkhead/internal/engine/preview"
 	"github.com/bulkhead/bulkhead/internal/engine/transfer"
@@ -132,6 +134,17 @@ func handOver(t *testing.T, w *world.World, forgetInCloud func()) {
 			return strings.HasPrefix(key, "bulkhead.dev/") && key != guard.FirstUIDAnnotation
 		})
 	}
+	for _, obj := range objects {
+		// Cluster API writes the ids of what it made into the spec.
+		if c, ok := obj.(*awsv1.AWSCluster); ok {
+			c.Spec.Network.VPC.ID = c.Status.Network.VPCID
+			for _, s := range c.Status.Network.Subnets {
+				c.Spec.Network.Subnets = append(c.Spec.Network.Subnets, awsv1.SubnetSpec{
+					ID: s.ID, ResourceID: s.ResourceID, AvailabilityZone: s.AvailabilityZone, CidrBlock: s.CidrBlock, IsPublic: s.IsPublic,
+				})
+			}
+		}
+	}
 	for _, definition := range manifest.CRDs() {
 		objects = append(objects, definition)
 	}
@@ -159,6 +172,8 @@ func disown(t *testing.T, save func() ([]byte, error), restore func([]byte) erro
 	if !marks.Match(saved) {
 		t.Fatal("the cloud has no marks to remove")
 	}
+	// Cluster API has Nova delete a server's volumes with it.
+	saved = bytes.ReplaceAll(saved, []byte(`"delete_on_termination":false`), []byte(`"delete_on_termination":true`))
 	succeed(t, restore(marks.ReplaceAll(saved, []byte("stranger$1"))))
 }
 
@@ -196,7 +211,9 @@ func TestTakeOverOnOpenStack(t *testing.T) {
 			t.Errorf("machines %v became %v, and resources %v became %v", before, after, resources, s.OpenStack.Leftovers())
 		}
 		for call, count := range s.OpenStack.Calls() {
-			if count > earlier[call] && !strings.HasPrefix(call, "GET ") && !strings.HasSuffix(call, " tokens") && !strings.Contains(call, "tags") {
+			// A server's and a balancer's marks are set by an update of the resource itself.
+			marks := strings.Contains(call, "tags") || call == "PUT servers" || call == "PUT loadbalancers"
+			if count > earlier[call] && !strings.HasPrefix(call, "GET ") && !strings.HasSuffix(call, " tokens") && !marks {
 				t.Errorf("a write besides tags: %s", call)
 			}
 		}

@@ -32,6 +32,7 @@ func (r Role) Current() Role {
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
+// +kubebuilder:metadata:annotations="api-approved.kubernetes.io=unapproved: this group is named by the manifests of kops"
 // +kubebuilder:resource:shortName=ig
 // +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=".metadata.labels.kops\\.k8s\\.io/cluster"
 // +kubebuilder:printcolumn:name="Role",type=string,JSONPath=".spec.role"

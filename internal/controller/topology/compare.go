@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/bulkhead/bulkhead/internal/contract"
 	"github.com/bulkhead/bulkhead/internal/fault"
@@ -108,6 +109,7 @@ func foretell(catalog contract.Catalog, wanted client.Object, edit *Edit) error 
 	intended := maps.Clone(edit.intent)
 	intended["metadata"] = maps.Clone(jsonform.Map(edit.intent, "metadata"))
 	delete(jsonform.Map(intended, "metadata"), "ownerReferences")
+	delete(jsonform.Map(intended, "metadata"), "finalizers")
 	merged, _ := m.merge("", schema.Root, stored, intended).(fields)
 
 	if edit.After, err = catalog.New(kind.GroupKind()); err != nil {
@@ -117,6 +119,9 @@ func foretell(catalog contract.Catalog, wanted client.Object, edit *Edit) error 
 		return err
 	}
 	edit.After.SetOwnerReferences(owners)
+	for _, finalizer := range wanted.GetFinalizers() {
+		controllerutil.AddFinalizer(edit.After, finalizer)
+	}
 	manifest.DefaultUpdate(edit.After, edit.Before)
 	// Only the controller sends the record: in a plan it would be noise.
 	guard.SetAnnotation(&unstructured.Unstructured{Object: edit.intent}, fieldsAnnotation, m.now.String())

@@ -2,6 +2,7 @@ package awsrules_test
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -17,6 +18,9 @@ import (
 
 // ownFields are those that Bulkhead adds to the published kinds.
 var ownFields = []string{"instanceProfiles", "apiRecord", "admitPublicMachines", "create", "egress"}
+
+// ownPoolFields are those that it adds to a pool. Some of them are published fields of other kinds.
+var ownPoolFields = []string{"detailedMonitoring", "publicIP", "tenancy", "instanceProtection", "loadBalancerNames", "maxInstanceLifetime", "targetGroupARNs", "maxSurge", "maxUnavailable"}
 
 // outline lists every field below a schema with its type, default and choices, and whether it is required.
 func outline(path string, schema apiextensionsv1.JSONSchemaProps, into map[string]string) {
@@ -51,6 +55,9 @@ func specOutline(crd *apiextensionsv1.CustomResourceDefinition) map[string]strin
 			outline("spec", version.Schema.OpenAPIV3Schema.Properties["spec"], fields)
 		}
 	}
+	maps.DeleteFunc(fields, func(path, _ string) bool {
+		return strings.Contains(names.Kind, "Pool") && slices.Contains(ownPoolFields, path[strings.LastIndex(path, ".")+1:])
+	})
 	return fields
 }
 

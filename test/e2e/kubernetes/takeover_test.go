@@ -2,6 +2,7 @@ package kubernetes
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -42,7 +43,12 @@ func (r *rig) removeOwnTags() {
 // becomeUpstream removes Bulkhead's marks from the store.
 func (r *rig) becomeUpstream() {
 	r.kubectl("delete", "mutatingwebhookconfiguration,validatingwebhookconfiguration", "bulkhead")
+	r.kubectl("delete", "validatingadmissionpolicy", "--all")
 	r.kubectl("label", "crd", "--all", "app.kubernetes.io/managed-by-")
+	// Cluster API writes the ids of what it made into the spec.
+	network := r.kubectl("get", "awscluster", "one", "-o", `jsonpath={.status.networkStatus.vpcId} {.status.networkStatus.subnets}`)
+	vpc, subnets, _ := strings.Cut(network, " ")
+	r.kubectl("patch", "awscluster", "one", "--type=merge", "-p", fmt.Sprintf(`{"spec":{"network":{"vpc":{"id":%q},"subnets":%s}}}`, vpc, subnets))
 	var list struct {
 		Items []struct {
 			Kind     string

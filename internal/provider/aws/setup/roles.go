@@ -131,6 +131,9 @@ var bulkheadStatements = []statement{
 	allow("BalancerPrerequisites", "ec2", "DescribeAccountAttributes"),
 	allow("UserData", "secretsmanager", "CreateSecret DeleteSecret TagResource").on(secretsARN),
 	allow("FindOrphans", "secretsmanager", "ListSecrets"),
+	allow("ImageParameters", "ssm", "GetParameter").on("arn:*:ssm:*::parameter/aws/service/*"),
+	allow("APIRecords", "route53", "ChangeResourceRecordSets ListHostedZones ListResourceRecordSets"),
+	// Making roles is left out: whoever may do that can give themselves any right.
 	allow("CheckProfiles", "iam", "GetInstanceProfile"),
 	allow("PassNodeRoles", "iam", "PassRole").on("arn:*:iam::*:role/"+controlPlaneName, "arn:*:iam::*:role/"+nodesName),
 	allow("ServiceLinkedRoles", "iam", "CreateServiceLinkedRole").when("iam:AWSServiceName",

@@ -145,8 +145,9 @@ func TestWorkersCannotReadTheControlPlanesSecrets(t *testing.T) {
 }
 
 func TestControllersPolicyAllowsExactlyTheCallsInTheCode(t *testing.T) {
-	services := map[string]string{"ec2": "ec2", "elb": "elasticloadbalancing", "elbv2": "elasticloadbalancing", "secrets": "secretsmanager", "scaling": "autoscaling", "autoscaling": "autoscaling"}
-	call := regexp.MustCompile(`\b(?:a\.(ec2|elb|elbv2|scaling|secrets)\.(\w+)|(autoscaling|ec2|elb|elbv2)\.New(\w+)Paginator)\(`)
+	services := map[string]string{"ec2": "ec2", "elb": "elasticloadbalancing", "elbv2": "elasticloadbalancing", "secrets": "secretsmanager", "scaling": "autoscaling", "autoscaling": "autoscaling",
+		"secretsmanager": "secretsmanager", "ssm": "ssm", "route53": "route53"}
+	call := regexp.MustCompile(`\b(?:(?:a\.)?(ec2|elb|elbv2|scaling|secrets|ssm|route53)(?:\.NewFromConfig\([\w.]+\)|\(\))?\.((?:[A-MO-Z])\w+)|(autoscaling|ec2|elb|elbv2|secretsmanager|route53)\.New(\w+)Paginator)\(`)
 	// AWS checks all but the first on behalf of other calls.
 	needed := []string{"iam:GetInstanceProfile", "iam:PassRole", "iam:CreateServiceLinkedRole", "secretsmanager:TagResource", "ec2:DescribeAccountAttributes"}
 	files, err := filepath.Glob("../../../cloud/aws/*.go")
