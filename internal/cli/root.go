@@ -80,7 +80,7 @@ func Main() int {
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "bulkhead",
-		Short: "Create, change and delete Kubernetes clusters from Cluster API manifests",
+		Short: "Create, change and delete Kubernetes clusters from Cluster API and kops manifests",
 		Example: `  # Try it on a simulated cloud
   bulkhead apply --sandbox -f examples/aws`,
 		SilenceErrors: true,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -17,8 +18,37 @@ import (
 	"github.com/bulkhead/bulkhead/internal/server/statedir"
 )
 
-// keptRevisions is the history left at start, for watches that outlive a change of process.
-const keptRevisions = 1000
+const (
+	// keptRevisions is the history left at start, for watches that outlive a change of process.
+	keptRevisions = 1000
+	wayOut        = "check that the disk has room and run the command again, or restore a backup into an empty folder"
+)
+
+// lastWords ends the process when etcd gives up. It does so on goroutines of its own, where no error can be returned.
+type lastWords struct{ data, socket string }
+
+func (w lastWords) OnWrite(entry *zapcore.CheckedEntry, fields []zapcore.Field) {
+	cause := entry.Message
+	for _, field := range fields {
+		if err, ok := field.Interface.(error); ok {
+			cause += ": " + err.Error()
+		}
+	}
+	fmt.Fprintf(os.Stderr, "Error: the database in %s failed: %s; %s\n", w.data, cause, wayOut)
+	_ = os.RemoveAll(w.socket)
+	os.Exit(1)
+}
+
+// checkData keeps a store that has lost its database from passing for an empty one, which would build every cluster again.
+func checkData(dir statedir.Dir) error {
+	if _, err := os.Stat(dir.Path(installedFile)); err != nil {
+		return nil // the store is new
+	}
+	if logs, _ := fs.Glob(os.DirFS(dir.Path(statedir.DataFolder)), "member/wal/*.wal"); len(logs) == 0 {
+		return fmt.Errorf("the database in %s has lost its files; put them back, or restore a backup into an empty folder", dir.Path(statedir.DataFolder))
+	}
+	return nil
+}
 
 // startEtcd returns the endpoint of an etcd that listens on a private socket and nothing else.
 func (s *Server) startEtcd(ctx context.Context) (string, error) {
@@ -42,19 +72,20 @@ func (s *Server) startEtcd(ctx context.Context) (string, error) {
 	config.QuotaBackendBytes = 8 << 30
 	// A lone member still waits for an election at every start.
 	config.TickMs, config.ElectionMs = 20, 200
-	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop().WithOptions(zap.WithFatalHook(zapcore.WriteThenPanic)))
+	end := lastWords{data: config.Dir, socket: private}
+	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop().WithOptions(zap.WithFatalHook(end), zap.WithPanicHook(end)))
 
 	var etcd *embed.Etcd
 	err = fault.Catch(func() (err error) {
 		etcd, err = embed.StartEtcd(config)
 		return err
 	})
-	// etcd panics on most kinds of damage.
+	// The layers below etcd panic on some kinds of damage.
 	if recovered := fault.AsPanic(err); recovered != nil {
 		err = fmt.Errorf("%v", recovered.Value)
 	}
 	if err != nil {
-		return "", fmt.Errorf("open the database in %s: %w; check that the disk has room, or restore the state folder from a copy", config.Dir, err)
+		return "", fmt.Errorf("open the database in %s: %w; %s", config.Dir, err, wayOut)
 	}
 	s.onStop(etcd.Close)
 	select {

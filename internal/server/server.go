@@ -59,6 +59,9 @@ func start(ctx context.Context, dir statedir.Dir, credentials *statedir.Credenti
 		}
 	}()
 	s.withdraw()
+	if err := checkData(dir); err != nil {
+		return nil, err
+	}
 	endpoint, err := s.startEtcd(ctx)
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -45,24 +46,28 @@ func TestScripts(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, script := range scripts {
-		// A test of its own for each script, so that moto and skips belong to that script alone.
-		t.Run(strings.TrimSuffix(filepath.Base(script), ".txtar"), func(t *testing.T) {
-			t.Parallel()
-			testscript.Run(t, testscript.Params{
-				Files: []string{script},
-				Cmds:  commands,
-				Setup: func(env *testscript.Env) error {
-					env.Values[testKey{}] = t
-					env.Vars = append(env.Vars,
-						"ROOT="+tools.Root(), "BULKHEAD_STATE_DIR="+filepath.Join(env.WorkDir, "state"), "HOME="+env.WorkDir,
-						"AWS_EC2_METADATA_DISABLED=true", "AWS_ENDPOINT_URL=http://127.0.0.1:1", "HTTPS_PROXY=http://127.0.0.1:1")
-					env.Defer(func() { failOnPanic(t, env.WorkDir) })
-					return nil
-				},
-				Condition: hasTool,
-			})
-		})
+		runScript(t, script)
 	}
+}
+
+// runScript gives a script a test of its own, so that moto and skips belong to it alone.
+func runScript(t *testing.T, script string) {
+	t.Run(strings.TrimSuffix(filepath.Base(script), ".txtar"), func(t *testing.T) {
+		t.Parallel()
+		testscript.Run(t, testscript.Params{
+			Files: []string{script},
+			Cmds:  commands,
+			Setup: func(env *testscript.Env) error {
+				env.Values[testKey{}] = t
+				env.Vars = append(env.Vars,
+					"ROOT="+tools.Root(), "BULKHEAD_STATE_DIR="+filepath.Join(env.WorkDir, "state"), "HOME="+env.WorkDir,
+					"AWS_EC2_METADATA_DISABLED=true", "AWS_ENDPOINT_URL=http://127.0.0.1:1", "HTTPS_PROXY=http://127.0.0.1:1")
+				env.Defer(func() { failOnPanic(t, env.WorkDir) })
+				return nil
+			},
+			Condition: holds,
+		})
+	})
 }
 
 func failOnPanic(t *testing.T, workDir string) {
@@ -73,10 +78,13 @@ func failOnPanic(t *testing.T, workDir string) {
 	}
 }
 
-// hasTool answers [tool:NAME] and [corpus]. Under CI=true a missing tool is an error.
-func hasTool(condition string) (bool, error) {
-	if condition == "corpus" {
+// holds answers [tool:NAME], [corpus] and [mounts]. Under CI=true a missing tool is an error.
+func holds(condition string) (bool, error) {
+	switch condition {
+	case "corpus":
 		return os.Getenv("BULKHEAD_CORPUS") != "", nil
+	case "mounts":
+		return exec.Command("unshare", "--map-root-user", "--mount", "true").Run() == nil, nil
 	}
 	name, ok := strings.CutPrefix(condition, "tool:")
 	if !ok {

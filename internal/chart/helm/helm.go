@@ -107,7 +107,7 @@ func (s session) install() error {
 	install.ReleaseName, install.Namespace, install.Replace = s.Release, s.Namespace, true
 	install.Timeout, install.WaitStrategy, install.WaitForJobs, install.RollbackOnFailure = s.timeout, s.wait, o.WaitForJobs, o.Atomic
 	install.DisableHooks, install.DisableOpenAPIValidation, install.SkipCRDs, install.TakeOwnership = o.DisableHooks, o.DisableOpenAPIValidation, o.SkipCRDs, o.TakeOwnership
-	install.CreateNamespace = ptr.Deref(o.Install.CreateNamespace, true)
+	install.CreateNamespace, install.SkipSchemaValidation = ptr.Deref(o.Install.CreateNamespace, true), schemaLeavesChart(content)
 	_, err = install.Run(content, values)
 	return err
 }
@@ -118,7 +118,7 @@ func (s session) upgrade() error {
 		return err
 	}
 	o, upgrade := s.Options, action.NewUpgrade(s.config)
-	upgrade.Namespace, upgrade.MaxHistory = s.Namespace, ptr.Deref(o.Upgrade.MaxHistory, 10)
+	upgrade.Namespace, upgrade.MaxHistory, upgrade.SkipSchemaValidation = s.Namespace, ptr.Deref(o.Upgrade.MaxHistory, 10), schemaLeavesChart(content)
 	upgrade.Timeout, upgrade.WaitStrategy, upgrade.WaitForJobs, upgrade.RollbackOnFailure = s.timeout, s.wait, o.WaitForJobs, o.Atomic
 	upgrade.DisableHooks, upgrade.DisableOpenAPIValidation, upgrade.SkipCRDs, upgrade.TakeOwnership = o.DisableHooks, o.DisableOpenAPIValidation, o.SkipCRDs, o.TakeOwnership
 	upgrade.CleanupOnFail, upgrade.ReuseValues, upgrade.ResetThenReuseValues = o.Upgrade.CleanupOnFail, o.Upgrade.ReuseValues, o.Upgrade.ResetThenReuseValues

@@ -23,11 +23,13 @@ import (
 
 const (
 	older, newer = "1.33.4", "1.34.3"
+	// bare is the rig's name for a node without Kubernetes.
+	bare = "bare"
 	// patience only ends a run that is stuck. Several nodes on two busy cores are slow.
 	patience = 25 * time.Minute
 )
 
-var images = map[string]string{older: "ami-00000000000013304", newer: "ami-00000000000013403"}
+var images = map[string]string{older: "ami-00000000000013304", newer: "ami-00000000000013403", bare: "ami-00000000000000ba5"}
 
 type rig struct {
 	*testing.T
@@ -50,7 +52,7 @@ func startRig(t *testing.T) *rig {
 	r.env = append(r.cloud.Env(), "NO_PROXY="+direct, "no_proxy="+direct,
 		"PATH="+os.Getenv("PATH"), "HOME="+r.work, "BULKHEAD_STATE_DIR="+filepath.Join(r.work, "state"),
 		"BULKHEAD_NODE_IMDS_ENDPOINT=http://"+credentialsAddress, "BULKHEAD_NODE_SECRETS_ENDPOINT=http://"+secretsAddress)
-	r.start("bridge", r.motoPython(), rigProgram("moto-bridge"), dir, r.cloud.URL, images[older]+"="+older, images[newer]+"="+newer)
+	r.start("bridge", r.motoPython(), rigProgram("moto-bridge"), dir, r.cloud.URL, images[older]+"="+older, images[newer]+"="+newer, images[bare]+"="+bare)
 	t.Cleanup(r.keepNodeLogs)
 	r.bulkhead("setup", "aws", "--yes")
 	return r
