@@ -16,6 +16,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/guard"
 	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/manifest/jsonform"
 	"github.com/bulkhead/bulkhead/internal/manifest/rules"
 )
 
@@ -49,6 +50,11 @@ func (w Write) Default() error {
 	// A Cluster deleted before any controller has seen it must still take its members with it.
 	if w.Old == nil && w.Kind == clusterv1.GroupVersion.WithKind(clusterv1.ClusterKind).GroupKind() {
 		controllerutil.AddFinalizer(w.Object, clusterv1.ClusterFinalizer)
+	}
+	if old, isUpdate := w.Old.(*unstructured.Unstructured); isUpdate {
+		if obj, loose := w.Object.(*unstructured.Unstructured); loose {
+			jsonform.KeepEmptied(obj.Object, old.Object)
+		}
 	}
 	return fault.Catch(func() error {
 		manifest.DefaultUpdate(w.Object, w.Old)

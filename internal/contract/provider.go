@@ -3,8 +3,10 @@ package contract
 
 import (
 	"context"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -79,6 +81,21 @@ type PlannedMachine struct {
 	Source, SourcePath string
 	// Group is the owner that manages it, as "Kind/name", or empty.
 	Group string
+}
+
+// SpreadControlPlane places a new cluster's control plane in the zones that its infrastructure will have, which no forecast can know.
+func (p Proposal) SpreadControlPlane(zones []clusterv1.FailureDomain) {
+	zones = slices.DeleteFunc(zones, func(zone clusterv1.FailureDomain) bool { return !ptr.Deref(zone.ControlPlane, false) })
+	next := 0
+	for _, planned := range p.Machines {
+		if planned.Fate != Arrives || planned.Group == "" || len(zones) == 0 || planned.Machine.Spec.FailureDomain != "" {
+			continue
+		}
+		if _, controls := planned.Machine.Labels[clusterv1.MachineControlPlaneLabel]; controls {
+			planned.Machine.Spec.FailureDomain = zones[next%len(zones)].Name
+			next++
+		}
+	}
 }
 
 // Forecast is what a group of machines will come to.

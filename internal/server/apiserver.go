@@ -29,7 +29,8 @@ import (
 )
 
 // ownUser is Bulkhead's own processes, and adminUser whoever holds the kubeconfig.
-const ownUser, adminUser = "bulkhead", "admin"
+// The first must have this name: the library gives it to whoever has the loopback client's token.
+const ownUser, adminUser = user.APIServerUser, "admin"
 
 // buildAPI assembles one server for both custom and built-in kinds, so that they share discovery.
 func (s *Server) buildAPI(etcdEndpoint string, loopback *rest.Config) (*generic.GenericAPIServer, error) {

@@ -204,9 +204,12 @@ func TestGroupIsDrainedRolledEmptiedAndDeleted(t *testing.T) {
 		// A fault in another group's manifest does not block the delete.
 		s.Apply(s.manifest("subnets: [utility-a]", "subnets: [nowhere]", "Size: 2", "Size: 0"))
 		group := &kopsv1.InstanceGroup{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "batch." + shopName}}
+		templates := func() []string {
+			return slices.DeleteFunc(s.AWS.Leftovers(), func(resource string) bool { return !strings.Contains(resource, "lt-") })
+		}
 		s.Remove(group)
-		if s.Advance(10 * time.Minute); s.Refresh(group) || len(s.AWS.ScalingGroups()) != 1 || len(s.nodes("batch")) > 0 || len(s.AWS.Calls("DeleteLaunchTemplate")) != 1 {
-			t.Errorf("the group did not go whole:\n%s", s.Describe(shopName))
+		if s.Advance(10 * time.Minute); s.Refresh(group) || len(s.AWS.ScalingGroups()) != 1 || len(s.nodes("batch")) > 0 || len(templates()) != 1 {
+			t.Errorf("the group did not go whole; templates %v:\n%s", templates(), s.Describe(shopName))
 		}
 		if cause := s.Inspect(shopName).Cause(); cause == nil || !strings.Contains(cause.Detail, `no subnet "nowhere"`) {
 			t.Errorf("the fault is not shown: %v", cause)

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apimachinery/pkg/util/managedfields/managedfieldstest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/bulkhead/bulkhead/internal/manifest/jsonform"
 )
 
 // fieldManager is Kubernetes' own, but knows no schema: it treats every list as one value.
@@ -29,6 +31,10 @@ func (s *store) apply(gvk schema.GroupVersionKind, present client.Object, applie
 	merged, err := fieldManager(gvk).Apply(live, applied, manager, force)
 	if err != nil {
 		return nil, err
+	}
+	// Admission does this for a real store.
+	if result, ok := merged.(*unstructured.Unstructured); ok {
+		jsonform.KeepEmptied(result.Object, live.Object)
 	}
 	return s.typed(gvk, merged)
 }

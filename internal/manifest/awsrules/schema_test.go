@@ -20,7 +20,10 @@ import (
 var ownFields = []string{"instanceProfiles", "apiRecord", "admitPublicMachines", "create", "egress"}
 
 // ownPoolFields are those that it adds to a pool. Some of them are published fields of other kinds.
-var ownPoolFields = []string{"detailedMonitoring", "publicIP", "tenancy", "instanceProtection", "loadBalancerNames", "maxInstanceLifetime", "targetGroupARNs", "maxSurge", "maxUnavailable"}
+var ownPoolFields = []string{
+	"detailedMonitoring", "publicIP", "tenancy", "instanceProtection", "loadBalancerNames", "maxInstanceLifetime", "targetGroupARNs",
+	"maxSurge", "maxUnavailable", "spotInstancePools", "spotMaxPrice",
+}
 
 // outline lists every field below a schema with its type, default and choices, and whether it is required.
 func outline(path string, schema apiextensionsv1.JSONSchemaProps, into map[string]string) {
@@ -64,7 +67,8 @@ func specOutline(crd *apiextensionsv1.CustomResourceDefinition) map[string]strin
 func TestSpecsMatchThePublishedSchemas(t *testing.T) {
 	compared := 0
 	for _, ours := range manifest.CRDs() {
-		if ours.Spec.Group != "infrastructure.cluster.x-k8s.io" || !strings.HasPrefix(ours.Spec.Names.Kind, "AWS") {
+		// There is no published schema of the pools' template to compare with.
+		if kind := ours.Spec.Names.Kind; ours.Spec.Group != "infrastructure.cluster.x-k8s.io" || !strings.HasPrefix(kind, "AWS") || kind == "AWSMachinePoolTemplate" {
 			continue
 		}
 		text, err := os.ReadFile(tools.Corpus(t, "schemas", ours.Spec.Group+"_"+ours.Spec.Names.Plural+".yaml"))

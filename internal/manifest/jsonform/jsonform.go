@@ -137,3 +137,16 @@ func replayed(target, before, after any) any {
 	}
 	return after
 }
+
+// KeepEmptied mends the result of a server-side apply, which turns a map that has lost its last field into null.
+// An empty map often has a meaning, as `calico: {}` has.
+func KeepEmptied(now, before map[string]any) {
+	for key, value := range now {
+		was, wasMap := before[key].(map[string]any)
+		if inner, isMap := value.(map[string]any); isMap {
+			KeepEmptied(inner, was)
+		} else if value == nil && wasMap {
+			now[key] = map[string]any{}
+		}
+	}
+}

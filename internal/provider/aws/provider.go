@@ -65,6 +65,7 @@ func (p provider) Preview(ctx context.Context, proposal contract.Proposal) (plan
 		return report, err // without a network, all that could be said of machines is that they have none
 	}
 	proposal.Infrastructure = projected
+	proposal.SpreadControlPlane(projected.Zones())
 	machines, err := previewMachines(ctx, account, proposal, projected)
 	report.Merge(machines)
 	return report, err
