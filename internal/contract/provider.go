@@ -20,6 +20,10 @@ const ProtectionAnnotation = "bulkhead.dev/deletion-protection"
 // NetworkPluginReason is the reason of a Machine's NodeReady condition while its Node lacks only a network plug-in.
 const NetworkPluginReason = "WaitingForNetworkPlugin"
 
+// IdentityHomes are the namespaces that hold the Secrets of identities, which have none of their own, in the order
+// that they are searched. Tenants cannot write to them, so they cannot swap an identity's keys.
+var IdentityHomes = []string{"bulkhead-system", "capa-system"}
+
 // Provider builds clusters and machines on one cloud.
 type Provider interface {
 	Kinds() Kinds

@@ -94,7 +94,9 @@ func checkAlone(target client.Object, clusters []*clusterv1.Cluster) error {
 	if cluster == nil || !cluster.DeletionTimestamp.IsZero() {
 		return nil
 	}
-	if _, generated := target.GetLabels()[clusterv1.ClusterTopologyOwnedLabel]; generated && metav1.GetControllerOf(target) == nil {
+	// A group's machines have the label too, and are the group's to replace.
+	owner := metav1.GetControllerOf(target)
+	if _, generated := target.GetLabels()[clusterv1.ClusterTopologyOwnedLabel]; generated && !isCluster(target) && (owner == nil || owner.Kind == clusterv1.ClusterKind) {
 		return fmt.Errorf("its class would make it again; change spec.topology of cluster %s instead", name)
 	}
 	switch target.(type) {

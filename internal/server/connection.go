@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"sync"
 	"time"
@@ -51,6 +52,7 @@ func Connect(ctx context.Context, dir statedir.Dir, options Options) (*Connectio
 func (c *Connection) Config() *rest.Config {
 	config := clientConfig("127.0.0.1", c.credentials)
 	config.Dial = c.dial
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return patientTransport{next} })
 	return config
 }
 

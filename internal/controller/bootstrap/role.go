@@ -19,7 +19,7 @@ import (
 const initLock kubeadm.Purpose = "init-lock"
 
 const (
-	holderKey = "machine"
+	holderKey              = "machine"
 	waitingForControlPlane = "waiting for the control plane to start"
 )
 

@@ -74,7 +74,7 @@ func classUsers(ctx context.Context, store client.Reader, objects []client.Objec
 	return all, nil
 }
 
-// Users returns a function that names a cluster which is staying and depends on a template or an add-on.
+// Users returns a function that names a cluster which is staying and depends on a template, an add-on or credentials.
 func (p Planner) Users(ctx context.Context, store client.Reader) (func(client.Object) string, error) {
 	clusters, err := guard.List(ctx, store, p.Catalog.Scheme, &clusterv1.Cluster{})
 	if err != nil {
@@ -103,6 +103,7 @@ func (p Planner) Users(ctx context.Context, store client.Reader) (func(client.Ob
 // sharedBy names the objects that the cluster uses, and others may use too.
 func (p Planner) sharedBy(ctx context.Context, store client.Reader, view *inspect.Cluster) (identitySet, error) {
 	shared := identitySet{}
+	p.addCredentials(ctx, store, view.Cluster, view.Infrastructure, shared)
 	for _, group := range view.Groups {
 		for _, ref := range group.Templates() {
 			if group.Object.GetDeletionTimestamp().IsZero() {

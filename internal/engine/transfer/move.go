@@ -17,6 +17,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/bulkhead/bulkhead/internal/contract"
 	"github.com/bulkhead/bulkhead/internal/guard"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 )
@@ -206,7 +207,7 @@ func (s Store) Sweep(ctx context.Context) (int, error) {
 	}
 	// The objects that are about to go hold some Secrets that stay, and would never let go of them.
 	held := source.where(func(obj client.Object) bool {
-		return placeOf(obj).kind.Group == "" && len(obj.GetFinalizers()) > 0 && !slices.Contains(identityHomes, obj.GetNamespace())
+		return placeOf(obj).kind.Group == "" && len(obj.GetFinalizers()) > 0 && !slices.Contains(contract.IdentityHomes, obj.GetNamespace())
 	})
 	err = inParallel(held.sorted(), func(obj client.Object) error {
 		others := slices.DeleteFunc(obj.GetFinalizers(), func(name string) bool { return strings.HasPrefix(name, "bulkhead.dev/") })

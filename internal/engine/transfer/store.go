@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/bulkhead/bulkhead/internal/contract"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 )
 
@@ -102,14 +103,11 @@ func (s Store) read(ctx context.Context) (parcel, error) {
 	return chosen, nil
 }
 
-// identityHomes hold the Secrets of identities, which have no namespace of their own.
-var identityHomes = []string{"bulkhead-system", "capa-system"}
-
 func neededBy(obj client.Object, byName map[string][]client.Object) []client.Object {
 	words := textsIn(fieldsOf(obj)["spec"])
 	homes := []string{obj.GetNamespace()}
 	if obj.GetNamespace() == "" {
-		homes = identityHomes
+		homes = contract.IdentityHomes
 	} else if placeOf(obj).kind == clusterKind {
 		// A class may be in another namespace, and users may bring their own authorities.
 		homes = append(homes, words...)

@@ -179,9 +179,9 @@ func surveyMachine(ctx context.Context, account *cloud.Account, m member, userDa
 	var launch *placement
 	if !exists && !want.launched {
 		launch = &placement{want.zone, field.NewPath("failureDomain")}
-		if usesVolumes(want.spec) && account.Has(cloud.Cinder) {
-			seen.readVolumes(ctx)
-		}
+	}
+	if usesVolumes(want.spec) && account.Has(cloud.Cinder) {
+		seen.optionally(launch != nil, func() { seen.readVolumes(ctx) })
 	}
 	err := seen.err
 	if err == nil {

@@ -86,12 +86,25 @@ func (p *planner) planServer(want serverRequest) serverView {
 	case server.Status == "ERROR":
 		p.report(fault.Permanentf("server %s is in ERROR: %s; repair it in Nova, or replace it", server.ID, faultOf(server)))
 	case server.Status == "ACTIVE":
+		p.noteSpareVolumes(want)
 		p.Add(retag(p, cloud.Servers, key, server, tags)...)
 		if mark := p.mark.For(string(key)); p.recorded[key].Inherited() && server.Mark() != mark {
 			p.Add(update(subKey(key, "mark"), cloud.Servers, server.ID, settings("description", mark.Description()), cloud.Fields{"description": mark.Description()}))
 		}
 	}
 	return view
+}
+
+// noteSpareVolumes finds the twins that Cinder did not list until the server had been launched with another.
+func (p *planner) noteSpareVolumes(want serverRequest) {
+	for key, entry := range p.recorded {
+		for _, volume := range p.seen.volumes {
+			ours := strings.HasPrefix(string(key), string(want.key(volumeKey))) && p.is(key, volume.Meta)
+			if ours && entry.ID != "" && volume.ID != entry.ID && volume.Status == "available" {
+				p.twins = append(p.twins, volume.ID)
+			}
+		}
+	}
 }
 
 func faultOf(server cloud.Server) string {

@@ -18,11 +18,9 @@ import (
 
 	awsv1 "github.com/bulkhead/bulkhead/api/aws/v1beta2"
 	"github.com/bulkhead/bulkhead/internal/cloud/aws"
+	"github.com/bulkhead/bulkhead/internal/contract"
 	"github.com/bulkhead/bulkhead/internal/fault"
 )
-
-// secretNamespaces are searched in order. Tenants cannot write to them, so they cannot swap an identity's keys.
-var secretNamespaces = []string{"bulkhead-system", "capa-system"}
 
 var refPath = field.NewPath("spec", "identityRef")
 
@@ -181,7 +179,7 @@ func keysOf(ctx context.Context, store client.Reader, static *awsv1.AWSClusterSt
 }
 
 func secretOf(ctx context.Context, store client.Reader, static *awsv1.AWSClusterStaticIdentity) (*corev1.Secret, error) {
-	for _, namespace := range secretNamespaces {
+	for _, namespace := range contract.IdentityHomes {
 		secret := &corev1.Secret{}
 		err := store.Get(ctx, client.ObjectKey{Namespace: namespace, Name: static.Spec.SecretRef}, secret)
 		if err == nil {
@@ -192,5 +190,5 @@ func secretOf(ctx context.Context, store client.Reader, static *awsv1.AWSCluster
 		}
 	}
 	return nil, fault.Invalid(refPath, "%s/%s names Secret %q, which is not there; apply it in namespace %s",
-		awsv1.StaticIdentityKind, static.Name, static.Spec.SecretRef, strings.Join(secretNamespaces, " or "))
+		awsv1.StaticIdentityKind, static.Name, static.Spec.SecretRef, strings.Join(contract.IdentityHomes, " or "))
 }

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	awsv1 "github.com/bulkhead/bulkhead/api/aws/v1beta2"
+	"github.com/bulkhead/bulkhead/internal/contract"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/guard"
 )
@@ -36,7 +37,7 @@ func Watches(affected func(context.Context) []types.NamespacedName) []guard.Watc
 		guard.On[client.Object](&awsv1.AWSClusterRoleIdentity{}, all).If(guard.Edited),
 		guard.On[client.Object](&awsv1.AWSClusterStaticIdentity{}, all).If(guard.Edited),
 		guard.On(&corev1.Secret{}, func(ctx context.Context, secret *corev1.Secret) []types.NamespacedName {
-			if !slices.Contains(secretNamespaces, secret.Namespace) {
+			if !slices.Contains(contract.IdentityHomes, secret.Namespace) {
 				return nil
 			}
 			return affected(ctx)
@@ -117,7 +118,7 @@ func keepSecrets(ctx context.Context, env guard.Env, used map[awsv1.AWSIdentityR
 		}
 	}
 	var errs []error
-	for _, namespace := range secretNamespaces {
+	for _, namespace := range contract.IdentityHomes {
 		secrets, err := guard.List(ctx, env.Client, env.Client.Scheme(), &corev1.Secret{}, client.InNamespace(namespace))
 		errs = append(errs, err)
 		for _, secret := range secrets {
