@@ -48,10 +48,22 @@ func (r reconciler) carryOut(ctx context.Context, p *pass, v *view, step planner
 		leader := slices.IndexFunc(v.members, func(m workload.EtcdMember) bool { return m.Leader })
 		return v.remote.Etcd().MoveLeader(ctx, v.members[leader], v.member(step.Member))
 	case planner.RemoveMember:
-		return v.remote.Etcd().RemoveMember(ctx, step.Member)
+		return r.removeMember(ctx, v, step.Member)
 	default:
 		return r.editMachine(ctx, v.machine(step.Machine).Machine, removeHook)
 	}
+}
+
+// removeMember first notes that a voter's machine has joined. A young machine without a member would otherwise be waited for.
+func (r reconciler) removeMember(ctx context.Context, v *view, id uint64) error {
+	for _, member := range v.etcd.Members {
+		if m := v.machine(member.Machine); member.ID == id && m != nil && !member.Learner && member.Healthy {
+			if err := r.editMachine(ctx, m.Machine, func(m *clusterv1.Machine) { guard.SetAnnotation(m, joinedAnnotation, "true") }); err != nil {
+				return err
+			}
+		}
+	}
+	return v.remote.Etcd().RemoveMember(ctx, id)
 }
 
 // isCurrent checks the machines against the store itself. Asking the

@@ -17,6 +17,8 @@ import (
 
 const (
 	hook = controlplanev1.PreTerminateHookCleanupAnnotation
+	// joinedAnnotation marks a machine that has been a voter, and so will never join etcd again.
+	joinedAnnotation = "bulkhead.dev/joined-etcd"
 	// grace is how long a machine has to join, or to get well, before it is taken not to.
 	grace = 10 * time.Minute
 )
@@ -54,7 +56,7 @@ func (m *machine) booting(now time.Time) bool {
 	if ready := meta.FindStatusCondition(m.Status.Conditions, clusterv1.InfrastructureReadyCondition); ready != nil && ready.Status == metav1.ConditionTrue {
 		started = ready.LastTransitionTime.Time
 	}
-	return blueprint.Launched(m.Machine) && !m.lost() && now.Sub(started) < grace
+	return blueprint.Launched(m.Machine) && !m.lost() && m.Annotations[joinedAnnotation] == "" && now.Sub(started) < grace
 }
 
 // unwell leaves etcd's member to the planner, which hears of it from etcd.
