@@ -205,7 +205,7 @@ func TestGroupIsDrainedRolledEmptiedAndDeleted(t *testing.T) {
 		s.Apply(s.manifest("subnets: [utility-a]", "subnets: [nowhere]", "Size: 2", "Size: 0"))
 		group := &kopsv1.InstanceGroup{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "batch." + shopName}}
 		templates := func() []string {
-			return slices.DeleteFunc(s.AWS.Leftovers(), func(resource string) bool { return !strings.Contains(resource, "lt-") })
+			return slices.DeleteFunc(s.AWS.Leftovers(), func(resource string) bool { return !strings.Contains(resource, " lt-") })
 		}
 		s.Remove(group)
 		if s.Advance(10 * time.Minute); s.Refresh(group) || len(s.AWS.ScalingGroups()) != 1 || len(s.nodes("batch")) > 0 || len(templates()) != 1 {

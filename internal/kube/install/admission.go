@@ -107,7 +107,7 @@ func (o Options) policies(definitions []*definition) []client.Object {
 		policy("bulkhead-keep-region", registrationv1.ValidatingAdmissionPolicySpec{
 			MatchConstraints: matching(registrationv1.Update, "awsclusters.infrastructure.cluster.x-k8s.io"),
 			Validations: []registrationv1.Validation{{
-				Expression:        `oldObject.?spec.?region.orValue("") in ["", object.?spec.?region.orValue("")]`,
+				Expression:        `oldObject.?spec.?region.orValue("") == "" || oldObject.spec.region == object.?spec.?region.orValue("")`,
 				MessageExpression: `"spec.region: cannot change once the cluster exists; keep " + oldObject.spec.region + ", or create a new cluster"`,
 			}},
 		}),
