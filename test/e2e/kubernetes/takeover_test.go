@@ -54,12 +54,19 @@ func (r *rig) becomeUpstream() {
 			Kind     string
 			Metadata struct {
 				Name        string
-				Annotations map[string]any
+				Annotations map[string]string
 			}
 		}
 	}
 	r.Must(json.Unmarshal([]byte(r.kubectl("get", "cluster-api", "-o", "json")), &list))
 	for _, item := range list.Items {
+		var kept struct {
+			Prefix string
+			Parts  int
+		}
+		if json.Unmarshal([]byte(item.Metadata.Annotations["bulkhead.dev/user-data"]), &kept) == nil {
+			r.kubectl("patch", item.Kind, item.Metadata.Name, "--type=merge", "-p", fmt.Sprintf(`{"spec":{"cloudInit":{"secretPrefix":%q,"secretCount":%d}}}`, kept.Prefix, kept.Parts))
+		}
 		for key := range item.Metadata.Annotations {
 			if strings.HasPrefix(key, "bulkhead.dev/") {
 				r.kubectl("annotate", item.Kind, item.Metadata.Name, key+"-")

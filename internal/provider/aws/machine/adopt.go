@@ -9,6 +9,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/cloud/aws"
 	"github.com/bulkhead/bulkhead/internal/guard"
 	"github.com/bulkhead/bulkhead/internal/plan"
+	"github.com/bulkhead/bulkhead/internal/provider/aws/userdata"
 )
 
 // Adopt enters the instance that Cluster API launched for a machine in its journal. It writes nothing to AWS.
@@ -24,6 +25,11 @@ func Adopt(ctx context.Context, account *aws.Account, owner aws.Owner, infra *aw
 		return fmt.Errorf("AWSMachine/%s names the instance %s, which is not tagged as this cluster's; delete that Machine", infra.Name, id)
 	}
 	guard.SetAnnotation(infra, plan.JournalAnnotation, plan.Inherit(map[plan.Key]string{instanceKey: id}, guard.CreatedAt(infra)))
+	// Cluster API keeps a machine's user data until its Node has joined.
+	if kept := &infra.Spec.CloudInit; kept.SecretPrefix != "" {
+		setStash(infra, &stash{Secrets: userdata.Secrets{Prefix: kept.SecretPrefix, Parts: int(kept.SecretCount)}})
+		kept.SecretPrefix, kept.SecretCount = "", 0
+	}
 	reportInstance(subject{infra: infra}, sighting{instance: &instance}, time.Now())
 	return nil
 }
