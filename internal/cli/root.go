@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	_ "github.com/bulkhead/bulkhead/internal/chart/helm"
+	_ "github.com/bulkhead/bulkhead/internal/chart/helm" // Registers the child process that renders charts.
 	"github.com/bulkhead/bulkhead/internal/cli/kops"
 	"github.com/bulkhead/bulkhead/internal/cli/ui"
 	"github.com/bulkhead/bulkhead/internal/fault"

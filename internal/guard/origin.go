@@ -11,8 +11,9 @@ import (
 const (
 	// TransitAnnotation pauses a Cluster for as long as it is on its way between stores.
 	TransitAnnotation = "bulkhead.dev/transit"
-	// FirstUIDAnnotation and FirstCreatedAnnotation keep what a store sets anew on each object that is moved or restored.
-	FirstUIDAnnotation     = "bulkhead.dev/first-uid"
+	// FirstUIDAnnotation keeps the UID, which a store sets anew on each object that is moved or restored.
+	FirstUIDAnnotation = "bulkhead.dev/first-uid"
+	// FirstCreatedAnnotation does the same for the time of creation.
 	FirstCreatedAnnotation = "bulkhead.dev/first-created"
 )
 

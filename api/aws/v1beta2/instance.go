@@ -13,7 +13,7 @@ type Filter struct {
 	Values []string `json:"values"`
 }
 
-// ImageParameterPrefix, in place of an image's id, starts the name of an SSM parameter that holds one. EC2 uses the same form.
+// ImageParameterPrefix starts the name of an SSM parameter that stands in for an image's id. EC2 uses the same form.
 const ImageParameterPrefix = "resolve:ssm:"
 
 // AMIReference names an image.

@@ -128,9 +128,10 @@ func checkCluster(document, old Document) rules.Findings {
 	if len(found.Errors) > 0 {
 		return found
 	}
-	if cluster.Spec.CloudProvider == "" {
+	switch cluster.Spec.CloudProvider {
+	case "":
 		found.Refuse(specPath.Child("cloudProvider"), "is missing; write aws")
-	} else if cluster.Spec.CloudProvider == "aws" {
+	case "aws":
 		cluster.region(&found)
 	}
 	cluster.Spec.RollingUpdate.check(&found)

@@ -1,3 +1,4 @@
+// Package kopsapi reads and writes the S3 bucket that holds a kops state store.
 package kopsapi
 
 import (

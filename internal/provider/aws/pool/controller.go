@@ -168,7 +168,7 @@ func (r reconciler) converge(ctx context.Context, p *pass, s subject, journal *p
 	if err == nil && next.group != nil && len(next.group.Instances) < int(next.group.Size.Desired) {
 		var failure string
 		if failure, err = account.LaunchFailure(ctx, next.group.Name); failure != "" {
-			err = errors.New("Auto Scaling cannot launch an instance: " + failure) //nolint:staticcheck // It starts with a name.
+			err = errors.New("Auto Scaling cannot launch an instance: " + failure)
 		}
 	}
 	return waiting, err

@@ -32,7 +32,7 @@ func Preview(ctx context.Context, account *aws.Account, cluster *awsv1.AWSCluste
 			return report, fmt.Errorf("preview %s: %w", object, err)
 		}
 		if planned.Leaves {
-			report.Actions = append(report.Actions, planTeardown(p.subject, p.observation).Actions(object)...)
+			report.Actions = append(report.Actions, planTeardown(p.observation).Actions(object)...)
 		} else {
 			report.Merge(p.preview(object))
 		}

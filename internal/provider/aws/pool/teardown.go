@@ -15,7 +15,7 @@ import (
 )
 
 // planTeardown reads nothing of the spec. What the journal names is deleted even if no read shows it.
-func planTeardown(s subject, seen observation) plan.Plan[*aws.Account] {
+func planTeardown(seen observation) plan.Plan[*aws.Account] {
 	remains := scaling.Remains{Group: seen.group}
 	for _, instance := range seen.instances {
 		if seen.group == nil || instance.Tags[detachedTag] != "" {
@@ -41,7 +41,7 @@ func (r reconciler) finalize(ctx context.Context, p *pass) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	steps := planTeardown(s, seen)
+	steps := planTeardown(seen)
 	if seen.group != nil && !seen.group.Deleting {
 		if err := r.drainFirst(ctx, p, s, seen, &steps); err != nil {
 			return false, err

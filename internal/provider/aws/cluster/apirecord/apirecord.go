@@ -88,7 +88,7 @@ func (p Place) step(verb plan.Verb, change plan.Change, call func(context.Contex
 }
 
 // Build plans the record at a place, given what is there. It never replaces another's.
-func (p Place) Build(have aws.DNSRecord) ([]step, error) {
+func (p Place) Build(have aws.DNSRecord) ([]plan.Step[*aws.Account], error) {
 	switch {
 	case p.Zone == "" || p.holds(have):
 		return nil, nil
@@ -101,7 +101,7 @@ func (p Place) Build(have aws.DNSRecord) ([]step, error) {
 }
 
 // Teardown plans the deletion of the record at a place, if it still leads to the balancer.
-func (p Place) Teardown(have aws.DNSRecord) []step {
+func (p Place) Teardown(have aws.DNSRecord) []plan.Step[*aws.Account] {
 	if !p.holds(have) {
 		return nil
 	}

@@ -81,7 +81,7 @@ type Situation struct {
 }
 
 // Build plans what makes the wanted profiles exist, and returns the record to store first.
-func (s Situation) Build(wanted []awsv1.InstanceProfile) (steps []step, record Record, err error) {
+func (s Situation) Build(wanted []awsv1.InstanceProfile) (steps []plan.Step[*aws.Account], record Record, err error) {
 	record = Record{}
 	maps.Copy(record, s.Record)
 	for _, want := range wanted {
@@ -186,7 +186,7 @@ func (s Situation) policySteps(want awsv1.InstanceProfile, seen Sighting) []step
 }
 
 // Teardown plans the deletion of what was seen and has the owner's tag. It is empty once nothing can be left.
-func (s Situation) Teardown() []step {
+func (s Situation) Teardown() []plan.Step[*aws.Account] {
 	var steps []step
 	for _, name := range slices.Sorted(maps.Keys(s.Seen)) {
 		seen, diff := s.Seen[name], []plan.Change{{Field: "name", From: name}}
