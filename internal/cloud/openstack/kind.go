@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 
 	"github.com/bulkhead/bulkhead/internal/fault"
 )
@@ -36,7 +35,12 @@ type Query = url.Values
 // List returns every item that the query selects, from all pages.
 func (k Kind[T]) List(ctx context.Context, a *Account, query Query) ([]T, error) {
 	path := cmp.Or(k.listPath, k.path) + "?"
-	items, err := shared(ctx, a, k.service, path+query.Encode(), func() ([]T, error) { return k.listPages(ctx, a, path, query) })
+	items, err := shared(ctx, a, k.service, path+query.Encode(), func() ([]T, error) {
+		return k.listPages(query, func(query Query) (reply page, err error) {
+			err = a.call(ctx, k.service, http.MethodGet, path+query.Encode(), nil, &reply)
+			return reply, err
+		})
+	})
 	if err != nil {
 		return nil, fmt.Errorf("list %ss: %w", k.Noun, err)
 	}
@@ -49,58 +53,6 @@ func (k Kind[T]) InProject(ctx context.Context, a *Account) ([]T, error) {
 		return k.List(ctx, a, Query{"project_id": {a.projectID}})
 	}
 	return k.List(ctx, a, nil)
-}
-
-func (k Kind[T]) listPages(ctx context.Context, a *Account, path string, query Query) ([]T, error) {
-	var all []T
-	for asked := map[string]bool{}; !asked[query.Encode()]; {
-		asked[query.Encode()] = true
-		var page map[string]json.RawMessage
-		if err := a.call(ctx, k.service, http.MethodGet, path+query.Encode(), nil, &page); err != nil {
-			return nil, err
-		}
-		var items []T
-		// A reply without the list is an error, never an empty list.
-		if err := json.Unmarshal(page[k.many], &items); err != nil {
-			return nil, fmt.Errorf("the reply of %s has no readable %q: %w", k.service.name, k.many, err)
-		}
-		all = append(all, items...)
-		next := nextPage(page, k.many)
-		if k.byOffset {
-			next = Query{"offset": {strconv.Itoa(len(all))}}
-		}
-		if len(items) == 0 || len(next) == 0 {
-			return all, nil
-		}
-		// Our own filters are laid over the link's, because Octavia leaves them out of it.
-		maps.DeleteFunc(next, func(name string, _ []string) bool { return name != "marker" && name != "limit" && name != "offset" })
-		for name, values := range query {
-			if !next.Has(name) {
-				next[name] = values
-			}
-		}
-		query = next
-	}
-	return nil, fmt.Errorf("the pages from %s run in a circle", k.service.name)
-}
-
-// nextPage returns only the query of the next link. Behind a proxy its host is often an internal one.
-func nextPage(page map[string]json.RawMessage, many string) Query {
-	var href string
-	var links []struct{ Rel, Href string }
-	// Either is absent on the last page.
-	_ = json.Unmarshal(page["next"], &href)
-	_ = json.Unmarshal(page[many+"_links"], &links)
-	for _, link := range links {
-		if link.Rel == "next" {
-			href = link.Href
-		}
-	}
-	parsed, err := url.Parse(href)
-	if err != nil {
-		return nil
-	}
-	return parsed.Query()
 }
 
 // Get reads one item. An empty id is never found.

@@ -18,7 +18,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	cloud "github.com/bulkhead/bulkhead/internal/cloud/openstack"
-	"github.com/bulkhead/bulkhead/internal/fault"
 )
 
 type rig struct {
@@ -76,11 +75,13 @@ func (r *rig) equal(what string, got, want any) {
 func list[T any](r *rig, kind cloud.Kind[T]) []T {
 	r.t.Helper()
 	var items []T
-	// A page whose marker was just deleted is not found, and the list has to start again.
-	r.ok(wait.PollUntilContextTimeout(context.Background(), time.Second, time.Minute, true, func(ctx context.Context) (done bool, err error) {
+	var err error
+	// A list that Bulkhead keeps changing between its pages has to be read again.
+	_ = wait.PollUntilContextTimeout(context.Background(), time.Second, time.Minute, true, func(ctx context.Context) (bool, error) {
 		items, err = kind.InProject(ctx, r.user)
-		return err == nil, fault.Ignore(err, fault.NotFound)
-	}))
+		return err == nil, nil
+	})
+	r.ok(err)
 	return items
 }
 

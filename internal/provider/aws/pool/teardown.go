@@ -14,7 +14,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/provider/aws/scaling"
 )
 
-// planTeardown reads nothing of the spec. What the journal names is deleted even if no read shows it.
+// planTeardown reads nothing of the spec.
 func planTeardown(seen observation) plan.Plan[*aws.Account] {
 	remains := scaling.Remains{Group: seen.group}
 	for _, instance := range seen.instances {
