@@ -95,6 +95,15 @@ func (o *observer) readGuestPorts(ctx context.Context) {
 
 func (o *observer) readServers(ctx context.Context) {
 	o.servers = where(read(ctx, o, cloud.Servers, serverKey), func(server cloud.Server) bool { return !server.Gone() })
+	// Nova's list has the faults of one cell only, while a read by id asks the server's own.
+	for i, server := range o.servers {
+		if server.Status != "ERROR" || server.Fault.Message != "" || !o.owns(server.Common()) {
+			continue
+		}
+		if whole, found, _ := cloud.Servers.Get(ctx, o.account, server.ID); found {
+			o.servers[i].Fault = whole.Fault
+		}
+	}
 }
 
 func (o *observer) readVolumes(ctx context.Context) {

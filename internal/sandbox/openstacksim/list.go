@@ -27,7 +27,10 @@ func (c *Cloud) list(kind collection, r request, items []Item) (Item, *refusal) 
 	start = min(start, len(items))
 	page := []Item{}
 	for _, item := range items[start:min(start+c.faults.pageSize, len(items))] {
-		page = append(page, c.view(kind, item))
+		view := c.view(kind, item)
+		// Nova gives the fault of a server in another cell only to a read by id.
+		delete(view, "fault")
+		page = append(page, view)
 	}
 
 	reply := Item{kind.many: page}
