@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/bulkhead/bulkhead/internal/server/statedir"
 )
@@ -31,7 +32,12 @@ type Connection struct {
 	closed  bool
 	server  *Server
 	release func()
+	// failure is why the last start failed. It answers the dials that were queued behind that start.
+	failure  error
+	failedAt time.Time
 }
+
+const startsApart = 5 * time.Second
 
 // Connect prepares the folder, and returns once its store takes requests.
 func Connect(ctx context.Context, dir statedir.Dir, options Options) (*Connection, error) {
@@ -120,9 +126,18 @@ func (c *Connection) holdIfFree(ctx context.Context) error {
 	if release == nil {
 		return err
 	}
+	if time.Since(c.failedAt) < startsApart {
+		release()
+		return c.failure
+	}
 	server, err := start(ctx, c.dir, c.credentials, c.options)
 	if err != nil {
 		release()
+		if ctx.Err() == nil {
+			c.failure, c.failedAt = err, time.Now()
+			// Watches dial again without a word, so a running serve would otherwise only fall silent.
+			log.Log.Error(err, "Cannot start the store")
+		}
 		return err
 	}
 	c.server, c.release = server, release
