@@ -2,6 +2,7 @@ package moto
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"maps"
 	"net/http"
@@ -116,7 +117,8 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 }
 
 func (p *proxy) forward(original *http.Request, body []byte) (*Reply, error) {
-	request, err := http.NewRequestWithContext(original.Context(), original.Method, p.upstream+original.URL.RequestURI(), bytes.NewReader(body))
+	// A cloud finishes a call whose caller has died, and edits must see that reply too.
+	request, err := http.NewRequestWithContext(context.WithoutCancel(original.Context()), original.Method, p.upstream+original.URL.RequestURI(), bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
