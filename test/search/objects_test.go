@@ -81,6 +81,12 @@ func (s *story) storeUnchecked(objects []client.Object) {
 		}
 	}
 	s.Describe(subjectName)
+	for _, obj := range objects {
+		// By design, an inventory stamps each poll, and a chart with an empty selector is for the bystander too.
+		if kind := inspect.Kind(obj); kind == "AWSAdapterConfig" || kind == "HelmChartProxy" {
+			s.Remove(obj)
+		}
+	}
 	// A pause holds deletes too, by design.
 	cluster := world.Cluster(subjectName)
 	s.Edit(cluster, func() { cluster.Spec.Paused = nil })
