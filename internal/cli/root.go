@@ -49,6 +49,7 @@ type app struct {
 	verbosity int
 
 	controllerLog, storeLog logs
+	profiler                *profiler
 }
 
 // Main runs the command line, and returns the exit code.
@@ -60,6 +61,9 @@ func Main() int {
 
 	a := &app{in: os.Stdin, out: ui.NewScreen(os.Stdout), notices: ui.NewScreen(os.Stderr)}
 	err := fault.Catch(func() error { return a.rootCommand().ExecuteContext(ctx) })
+	if err := a.profiler.stop(); err != nil {
+		a.notices.Sayf("Warning: the profiles are not whole: %v", err)
+	}
 	if code, reported := errors.AsType[exitCode](err); reported || err == nil {
 		return int(code)
 	}
@@ -85,8 +89,11 @@ func (a *app) rootCommand() *cobra.Command {
   bulkhead apply --sandbox -f examples/aws`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) (err error) {
 			a.startLogging()
+			if a.profiler, err = startProfiler(cmd.Name()); err != nil {
+				return err
+			}
 			return a.checkStoreFlags(cmd.Root().PersistentFlags().Changed("kubeconfig"))
 		},
 	}

@@ -44,6 +44,7 @@ func newShell(b *testing.B, env []string, flags ...string) shell {
 		b.Skip("run this with make bench")
 	}
 	closed := []string{"AWS_EC2_METADATA_DISABLED=true", "AWS_ENDPOINT_URL=http://127.0.0.1:1", "HTTPS_PROXY=http://127.0.0.1:1"}
+	env = append(env, "BULKHEAD_PROFILE_DIR="+os.Getenv("BULKHEAD_PROFILE_DIR"))
 	return shell{b, append(append(closed, env...), "BULKHEAD_STATE_DIR="+filepath.Join(b.TempDir(), "state")), flags}
 }
 
