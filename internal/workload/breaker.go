@@ -61,7 +61,7 @@ func (b *breaker) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := b.call(request, deadline)
 	if err != nil || response.StatusCode >= http.StatusInternalServerError {
 		// The balancer may send a new connection to a better node.
-		b.link.CloseIdleConnections()
+		b.link.Reconnect()
 	}
 	if err != nil {
 		if request.Context().Err() != nil {

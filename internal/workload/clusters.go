@@ -103,7 +103,7 @@ func (c *Clusters) Forget(cluster types.NamespacedName) {
 
 func (c *Clusters) drop(key types.NamespacedName) {
 	if known := c.known[key]; known != nil {
-		known.cluster.link.CloseIdleConnections()
+		known.cluster.link.Reconnect()
 		delete(c.known, key)
 	}
 }

@@ -177,6 +177,8 @@ func (e stackedEtcd) RemoveMember(ctx context.Context, id uint64) error {
 		return fmt.Errorf("remove etcd member %x: no other member is healthy", id)
 	}
 	err = e.call(ctx, members[via].Name, func(ctx context.Context, member EtcdClient) error { return member.RemoveMember(ctx, id) })
+	// The API server beside that member now hangs, and may be the one that we are connected to.
+	e.cluster.link.Reconnect()
 	if err != nil {
 		return fmt.Errorf("remove etcd member %x: %w", id, err)
 	}

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	utilnet "k8s.io/apimachinery/pkg/util/net"
@@ -22,8 +23,8 @@ type Dialer func(config *rest.Config) (Link, error)
 type Link interface {
 	// RoundTrip sends a request to the API server, with the kubeconfig's credentials.
 	http.RoundTripper
-	// CloseIdleConnections makes the next request start on a new connection.
-	CloseIdleConnections()
+	// Reconnect makes the next request start on a new connection. Those in flight go on.
+	Reconnect()
 	// DialEtcd opens a client of the etcd member on a node.
 	DialEtcd(ctx context.Context, node string, credentials *tls.Config) (EtcdClient, error)
 	// APIServerCertificate returns the certificate that the API server on a node presents.
@@ -32,7 +33,7 @@ type Link interface {
 
 type networkLink struct {
 	http.RoundTripper
-	transport *http.Transport
+	connections *renewable
 	// upgrades speaks only HTTP/1.1, since HTTP/2 cannot switch protocols.
 	upgrades http.RoundTripper
 	server   *url.URL
@@ -51,11 +52,15 @@ func dialNetwork(config *rest.Config) (Link, error) {
 	if trust == nil {
 		trust = &tls.Config{MinVersion: tls.VersionTLS12}
 	}
-	link := &networkLink{server: server, tls: trust, transport: newTransport(config, trust)}
-	link.transport.ForceAttemptHTTP2 = true
-	// A balancer keeps sending an open connection to a node that is gone, without a reset.
-	link.transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 5 * time.Second, PingTimeout: 5 * time.Second}
-	if link.RoundTripper, err = rest.HTTPWrappersForConfig(config, link.transport); err != nil {
+	link := &networkLink{server: server, tls: trust, connections: &renewable{open: func() *http.Transport {
+		transport := newTransport(config, trust)
+		transport.ForceAttemptHTTP2 = true
+		// A balancer keeps sending an open connection to a node that is gone, without a reset.
+		transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 5 * time.Second, PingTimeout: 5 * time.Second}
+		return transport
+	}}}
+	link.Reconnect()
+	if link.RoundTripper, err = rest.HTTPWrappersForConfig(config, link.connections); err != nil {
 		return nil, err
 	}
 	upgrades := newTransport(config, trust)
@@ -79,7 +84,22 @@ func newTransport(config *rest.Config, trust *tls.Config) *http.Transport {
 	}
 }
 
-func (l *networkLink) CloseIdleConnections() { l.transport.CloseIdleConnections() }
+// renewable is a transport that can leave its connections behind. Closing the idle ones is not enough: an API server
+// that has lost its etcd still answers pings, and the requests that hang on it keep its connection from ever being idle.
+type renewable struct {
+	open    func() *http.Transport
+	current atomic.Pointer[http.Transport]
+}
+
+func (r *renewable) RoundTrip(request *http.Request) (*http.Response, error) {
+	return r.current.Load().RoundTrip(request)
+}
+
+func (l *networkLink) Reconnect() {
+	if old := l.connections.current.Swap(l.connections.open()); old != nil {
+		old.CloseIdleConnections()
+	}
+}
 
 func (l *networkLink) APIServerCertificate(ctx context.Context, node string, port int) (*x509.Certificate, error) {
 	conn, err := l.forward(ctx, "kube-apiserver-"+node, port)

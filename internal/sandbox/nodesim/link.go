@@ -52,7 +52,7 @@ func (n *Nodes) Dial(config *rest.Config) (workload.Link, error) {
 	return l, nil
 }
 
-func (l *link) CloseIdleConnections() {}
+func (l *link) Reconnect() {}
 
 // connect runs use under the lock, on the cluster that the link reaches. use reports whether it changed anything.
 func (l *link) connect(ctx context.Context, use func(*cluster) (changed bool, err error)) (err error) {

@@ -297,6 +297,11 @@ func TestControlPlaneIsBehindTheBalancerUntilAnotherMemberServes(t *testing.T) {
 				r.Settle()
 				expectBackends(next)
 
+				// The API falls silent for a moment when the old member leaves etcd.
+				r.Edit(next.machine, func() { guard.SetCondition(next.machine, "APIServerPodHealthy", false, "ConnectionDown", "") })
+				r.Advance(10 * time.Minute)
+				expectBackends(next)
+
 				r.cloud.ResetCalls()
 				r.Remove(next.infra)
 				r.Until(func() bool { return !r.Refresh(next.infra) })

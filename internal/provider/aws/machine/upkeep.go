@@ -37,10 +37,10 @@ func planUpkeep(s subject, seen observation) steps {
 	}
 	for _, target := range s.targets() {
 		// A leaving member stops taking requests before its API server goes. The
-		// last one stays in, because its replacement joins through it.
+		// last one stays in, because its replacement joins through it. None comes back: its etcd may be gone.
 		if registered, known := seen.registered[target.pool]; registered && s.relieved {
 			p.Add(target.deregister(instance.ID))
-		} else if known && !registered && !s.relieved && instance.State == aws.InstanceRunning {
+		} else if known && !registered && !s.isLeaving() && instance.State == aws.InstanceRunning {
 			p.Add(target.register(instance.ID))
 		}
 	}
