@@ -126,6 +126,7 @@ func TestUnhealthyMachinesAreRepairedOnlyWhileQuorumAllows(t *testing.T) {
 		p.must(p.Nodes.HaltKubelet(nodes[2], true))
 		p.Settle()
 		p.wantMessage(clusterv1.RemediatingCondition, "no quorum")
+		p.wantCause("cannot be replaced: etcd has no quorum")
 		if !slices.Equal(p.members(), nodes) {
 			t.Fatalf("the members are now %v", p.members())
 		}
@@ -177,6 +178,8 @@ func TestClusterThatLostItsOnlyMachineIsNotStartedAfresh(t *testing.T) {
 		only := p.machines()[0]
 		p.terminate(only)
 		p.Until(func() bool { return p.Refresh(only) && only.Status.GetTypedPhase() == clusterv1.MachinePhaseFailed })
+		p.Settle()
+		p.wantCause("lost its last control-plane machine")
 		p.Remove(only)
 		p.Settle()
 		p.wantMessage(guard.Stalled, "lost its last control-plane machine")

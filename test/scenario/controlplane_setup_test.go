@@ -174,6 +174,13 @@ func (p plane) wantMessage(conditionType, part string) {
 	}
 }
 
+func (p plane) wantCause(part string) {
+	p.t.Helper()
+	if cause := p.Inspect(p.name).Cause(); cause == nil || !strings.Contains(cause.Detail, part) {
+		p.t.Errorf("the cluster's cause is %+v, want one with %q", cause, part)
+	}
+}
+
 func (p plane) checkHealth() {
 	p.Apply(`
 apiVersion: cluster.x-k8s.io/v1beta2

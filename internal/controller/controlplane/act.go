@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -25,6 +26,10 @@ func (r reconciler) take(ctx context.Context, p *pass, v *view, step planner.Ste
 
 func (r reconciler) carryOut(ctx context.Context, p *pass, v *view, step planner.Step) error {
 	switch {
+	case step.Troubled:
+		// An error would back off, and the repair should start as soon as it can.
+		p.Inherit("", metav1.Condition{Type: guard.Retrying, Reason: "CannotRepair", Message: step.Why})
+		return nil
 	case step.Verb == planner.Wait:
 		return nil
 	case step.Verb == planner.Stall:

@@ -6,14 +6,16 @@ import (
 	"slices"
 )
 
+var allLost = Step{Verb: Stall, Why: "the cluster has lost its last control-plane machine, and a new one would start an empty cluster; " +
+	"delete the Cluster and create it again, then restore your backup"}
+
 // Next returns the step to take.
 func Next(s State) Step {
 	if !s.Initialized {
 		return initialize(s)
 	}
 	if len(s.Machines) == 0 {
-		return Step{Verb: Stall, Why: "the cluster has lost its last control-plane machine, and a new one would start an empty cluster; " +
-			"delete the Cluster and create it again, then restore your backup"}
+		return allLost
 	}
 	// A phase that cannot act gives way to later ones, which may remove its obstacle.
 	step := Step{Verb: Rest}
@@ -32,6 +34,12 @@ func waitf(format string, args ...any) Step {
 	return Step{Verb: Wait, Why: fmt.Sprintf(format, args...)}
 }
 
+func irreplaceable(m Machine, bar string) Step {
+	step := waitf("Machine %s cannot be replaced: %s", m.Name, bar)
+	step.Troubled = m.Broken
+	return step
+}
+
 // initialize gets a first machine up. Until then there is no data to protect.
 func initialize(s State) Step {
 	if len(s.Machines) == 0 {
@@ -48,7 +56,7 @@ func initialize(s State) Step {
 	case first.repairable() || (first.Outdated && !first.Booting):
 		return Step{Verb: Retire, Machine: first.Name, Why: "replacing Machine " + first.Name + ", which never started the cluster"}
 	case first.Broken:
-		return waitf("Machine %s cannot be replaced: %s", first.Name, first.RepairBar)
+		return irreplaceable(first, first.RepairBar)
 	}
 	return waitf("waiting for Machine %s to start the cluster", first.Name)
 }
@@ -113,8 +121,10 @@ func replaceDown(s State) Step {
 			bar = cmp.Or(m.RepairBar, bar)
 		}
 		switch {
+		case bar != "" && !slices.ContainsFunc(s.Machines, func(m Machine) bool { return !m.Lost }) && !s.Etcd.External:
+			return allLost
 		case bar != "":
-			step = waitf("Machine %s cannot be replaced: %s", m.Name, bar)
+			step = irreplaceable(m, bar)
 		case !s.busy():
 			return Step{Verb: Retire, Machine: m.Name, Why: "replacing Machine " + m.Name + ", which does not work"}
 		}
@@ -142,7 +152,7 @@ func resize(s State) Step {
 		return shrink(s)
 	}
 	if i := slices.IndexFunc(kept, func(m Machine) bool { return m.Broken }); i >= 0 {
-		return waitf("Machine %s cannot be replaced: %s", kept[i].Name, kept[i].RepairBar)
+		return irreplaceable(kept[i], kept[i].RepairBar)
 	}
 	return Step{Verb: Rest}
 }

@@ -103,6 +103,8 @@ type Step struct {
 	Member uint64
 	// Why explains the step to the user.
 	Why string
+	// Troubled marks a Wait that leaves a broken machine in place, which may never end without a person.
+	Troubled bool
 }
 
 // MemberOn returns the member that runs on a machine, or nil.
