@@ -218,6 +218,29 @@ func TestGroupIsDrainedRolledEmptiedAndDeleted(t *testing.T) {
 	})
 }
 
+func TestPublicReplacementsAreLetInAtTheAPIWithoutDelay(t *testing.T) {
+	world.Run(t, func(t *testing.T, w *world.World) {
+		s, public := shop{w, t}, []string{"type: Private", "type: Public"}
+		s.apply(public...)
+		s.Apply(s.manifest(append(public, "m5.large", "m5.xlarge")...))
+		admitted := func(instance awssim.Instance) bool {
+			return slices.ContainsFunc(s.AWS.SecurityGroups(), func(group awssim.SecurityGroup) bool {
+				return slices.ContainsFunc(group.Rules, func(rule awssim.Rule) bool { return rule.CIDR == instance.PublicIP+"/32" })
+			})
+		}
+		for replaced := range 2 {
+			var replacements []awssim.Instance
+			s.Until(func() bool {
+				replacements = slices.DeleteFunc(s.AWS.Instances(), func(i awssim.Instance) bool { return i.Type != "m5.xlarge" })
+				return len(replacements) > replaced
+			})
+			if s.Advance(10 * time.Second); !admitted(replacements[replaced]) {
+				t.Errorf("%s cannot reach the API", replacements[replaced].ID)
+			}
+		}
+	})
+}
+
 func TestChartsFollowTheirProxies(t *testing.T) {
 	runShop(t, func(t *testing.T, s shop) {
 		seen := 0

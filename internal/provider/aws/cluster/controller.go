@@ -45,15 +45,16 @@ func New(env guard.Env, connector *aws.Connector) guard.Controller {
 	}
 	return guard.Wrap(env, &awsv1.AWSCluster{}, guard.Reconciler[*awsv1.AWSCluster]{
 		Name: "awscluster", Finalizer: awsv1.ClusterFinalizer, IgnoreStatus: true,
-		Reconcile: r.reconcile, Finalize: r.finalize, Watches: append(identity.Watches(troubled), watchAddresses(env)),
+		Reconcile: r.reconcile, Finalize: r.finalize, Watches: append(identity.Watches(troubled),
+			watchAddresses(env, &awsv1.AWSMachine{}), watchAddresses(env, &awsv1.AWSMachinePool{}).If(guard.Edited)),
 	})
 }
 
 // watchAddresses wakes a cluster whose balancer admits its machines by address, when one of them comes or goes.
-func watchAddresses(env guard.Env) guard.Watch {
-	return guard.On(&awsv1.AWSMachine{}, func(ctx context.Context, machine *awsv1.AWSMachine) []types.NamespacedName {
+func watchAddresses(env guard.Env, kind client.Object) guard.Watch {
+	return guard.On(kind, func(ctx context.Context, member client.Object) []types.NamespacedName {
 		return guard.Keys(ctx, env.Client, &awsv1.AWSCluster{}, func(c *awsv1.AWSCluster) bool { return planner.AdmitsPublicMachines(c.Spec) },
-			guard.Members(machine.Namespace, machine.Labels[clusterv1.ClusterNameLabel]))
+			guard.Members(member.GetNamespace(), member.GetLabels()[clusterv1.ClusterNameLabel]))
 	})
 }
 
