@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 var ruleAction = regexp.MustCompile(`^((Authorize|Revoke)SecurityGroup|UpdateSecurityGroupRuleDescriptions)(In|E)gress$`)
@@ -34,4 +35,38 @@ func listNoTargetGroups(call Call, reply *Reply) {
 			Body: []byte("<DescribeTargetGroupsResponse><DescribeTargetGroupsResult><TargetGroups/></DescribeTargetGroupsResult></DescribeTargetGroupsResponse>"),
 		}
 	}
+}
+
+// reportMissingTemplate gives AWS's error for a name that no launch template has, where moto says that no name was given.
+func reportMissingTemplate(call Call, reply *Reply) {
+	if call.Action == "DeleteLaunchTemplate" && call.Form.Get("LaunchTemplateName") != "" {
+		reply.Body = bytes.Replace(reply.Body, []byte(">MissingParameter<"), []byte(">InvalidLaunchTemplateName.NotFoundException<"), 1)
+	}
+}
+
+var idOrVersion = regexp.MustCompile(`<InstanceId>[^<]*<|<Version>[^<]*<`)
+
+// KeepLaunchVersions reports each instance of a scaling group with the template version that the group had when
+// the instance was first listed. moto gives them all the template's default version, so a roll would never end.
+func (p *proxy) KeepLaunchVersions() {
+	var launchedFrom sync.Map
+	p.After(func(call Call, reply *Reply) bool {
+		if call.Action != "DescribeAutoScalingGroups" {
+			return true
+		}
+		var instance, groupVersion string
+		reply.Body = []byte(idOrVersion.ReplaceAllStringFunc(string(reply.Body), func(element string) string {
+			switch {
+			case strings.HasPrefix(element, "<InstanceId>"):
+				instance = element
+			case instance == "":
+				groupVersion = element
+			default:
+				version, _ := launchedFrom.LoadOrStore(instance, groupVersion)
+				instance, element = "", fmt.Sprint(version)
+			}
+			return element
+		}))
+		return true
+	})
 }

@@ -105,6 +105,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	listNoTargetGroups(call, reply)
+	reportMissingTemplate(call, reply)
 	for _, edit := range edits {
 		if !edit(call, reply) {
 			panic(http.ErrAbortHandler) // This is how net/http drops a connection.

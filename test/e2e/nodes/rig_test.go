@@ -45,7 +45,10 @@ func startRig(t *testing.T) *rig {
 		t.Skip("needs real nodes: run make e2e-nodes as root")
 	}
 	t.Setenv("MOTO_AMIS_PATH", "testdata/images.json")
+	// moto fails an assertion of its own when a group launches from a later version of a template that has user data.
+	t.Setenv("PYTHONOPTIMIZE", "1")
 	r := &rig{T: t, dir: dir, work: filepath.Join(dir, "e2e", t.Name()), cloud: moto.Start(t)}
+	r.cloud.KeepLaunchVersions()
 	r.must(os.MkdirAll(r.work, 0o700))
 	// In the rig, a balancer's name leads to the rig's own.
 	const direct = "127.0.0.1,.elb.amazonaws.com,.elb." + moto.Region + ".amazonaws.com"
