@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/bulkhead/bulkhead/internal/sandbox/awssim"
 	"github.com/bulkhead/bulkhead/test/world"
@@ -26,22 +27,24 @@ const region = "us-east-1"
 type awsCloud struct {
 	*awssim.Cloud
 	t *testing.T
+	// stranger is a VPC that no cluster owns.
+	stranger string
 }
 
 // newAWS starts with a stranger's VPC that has the subject's name and Cluster API's tag for it.
 func newAWS(t *testing.T, w *world.World) cloud {
-	_, err := w.AWS.EC2(region).CreateVpc(t.Context(), &ec2.CreateVpcInput{CidrBlock: new("10.0.0.0/16"), TagSpecifications: []ec2types.TagSpecification{{
+	reply, err := w.AWS.EC2(region).CreateVpc(t.Context(), &ec2.CreateVpcInput{CidrBlock: new("10.0.0.0/16"), TagSpecifications: []ec2types.TagSpecification{{
 		ResourceType: ec2types.ResourceTypeVpc, Tags: []ec2types.Tag{
 			{Key: new("Name"), Value: new(subjectName + "-vpc")}, {Key: new("sigs.k8s.io/cluster-api-provider-aws/cluster/" + subjectName), Value: new("owned")},
 		},
 	}}})
 	must(t, err)
-	return awsCloud{w.AWS, t}
+	return awsCloud{Cloud: w.AWS, t: t, stranger: *reply.Vpc.VpcId}
 }
 
 func newEKS(t *testing.T, w *world.World) cloud {
 	w.AWS.PutRepository(region, "web", "IMMUTABLE")
-	return awsCloud{w.AWS, t}
+	return awsCloud{Cloud: w.AWS, t: t}
 }
 
 var errConnection = errors.New("connection reset by peer")
@@ -127,21 +130,46 @@ func (c awsCloud) resources() map[string]string {
 	return kinds
 }
 
-func (c awsCloud) protect() func() []string {
-	foreign := c.resources()
+func (c awsCloud) protect(mayRestate bool) func() []string {
+	foreign, before := c.resources(), c.states()
 	c.ResetCalls()
 	return func() (touched []string) {
+		after := c.states()
 		for _, call := range c.Writes() {
 			input, err := json.Marshal(call.Input)
 			must(c.t, err)
 			for id := range foreign {
-				if strings.Contains(string(input), `"`+id+`"`) {
-					touched = append(touched, fmt.Sprint(id, " by ", call))
+				diff := cmp.Diff(before[id], after[id])
+				restated := mayRestate && id != c.stranger && before[id] != nil && diff == ""
+				if strings.Contains(string(input), `"`+id+`"`) && !restated {
+					touched = append(touched, fmt.Sprint(id, " by ", call, diff))
 				}
 			}
 		}
 		return touched
 	}
+}
+
+// states gives all that the simulation holds of each resource, by id.
+func (c awsCloud) states() map[string]any {
+	snapshot, err := c.Snapshot()
+	must(c.t, err)
+	var account any
+	must(c.t, json.Unmarshal(snapshot, &account))
+	states := map[string]any{}
+	var collect func(any)
+	collect = func(value any) {
+		members, _ := value.(map[string]any)
+		for key, member := range members {
+			if fields, _ := member.(map[string]any); fields["ID"] == key {
+				states[key] = member
+			} else {
+				collect(member)
+			}
+		}
+	}
+	collect(account)
+	return states
 }
 
 func (c awsCloud) meddle(n int, spared map[string]string) string {

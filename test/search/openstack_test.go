@@ -84,7 +84,7 @@ func (c openStackCloud) resources() map[string]string {
 	return kinds
 }
 
-func (c openStackCloud) protect() func() []string {
+func (c openStackCloud) protect(bool) func() []string {
 	before := map[string]openstacksim.Item{}
 	for _, kind := range openStackKinds {
 		for _, item := range c.All(kind) {

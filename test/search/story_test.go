@@ -25,7 +25,8 @@ type cloud interface {
 	// resources gives the kind of everything that was not stocked, by id.
 	resources() map[string]string
 	// protect notes what exists now, and returns a function that names whatever of it has been touched.
-	protect() (touched func() []string)
+	// With mayRestate, a write that leaves a bystander's resource exactly as it was does not count.
+	protect(mayRestate bool) (touched func() []string)
 	// meddle deletes or changes the nth thing that a person might, apart from what is spared, and says what it did.
 	meddle(n int, spared map[string]string) string
 }
@@ -68,7 +69,8 @@ func newStory(t *testing.T, w *world.World, subject subject, k strike) *story {
 		t.Fatalf("the bystander did not come up: %s", subject.waitsFor(w, bystanderName))
 	}
 	w.Settle()
-	s.foreign, s.touched = s.cloud.resources(), s.cloud.protect()
+	// Clusters share their reads, and on the wire an absent list is an empty one. So the bystander sees drift too.
+	s.foreign, s.touched = s.cloud.resources(), s.cloud.protect(k.at == replyField)
 	return s
 }
 
