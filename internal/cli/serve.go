@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -18,6 +19,9 @@ import (
 )
 
 const clusterControllers, inventoryControllers = "clusters", "inventory"
+
+// warmUp is about how long the controllers take to list every kind once.
+const warmUp = 5 * time.Second
 
 var controllerSets = []string{clusterControllers, inventoryControllers}
 
@@ -149,6 +153,8 @@ func (s *session) serveFolder(ctx context.Context, options serveOptions, ready f
 			return err
 		}
 		ready()
+		// Compiling every kind's schema leaves as much garbage as the server then holds, and Go would keep the room.
+		defer time.AfterFunc(warmUp, debug.FreeOSMemory).Stop()
 		s.out.Sayf("Serving. For kubectl:\n  export KUBECONFIG=%s", shellQuote(path))
 		<-ctx.Done()
 		return nil

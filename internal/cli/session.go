@@ -118,7 +118,12 @@ func (a *app) clouds(lasting bool) (*engine.Clouds, error) {
 	if lasting {
 		simulation.SaveWith(dir.Write, func(err error) { a.notices.Sayf("Warning: the sandbox was not saved: %v", err) })
 	}
-	return engine.SimulatedClouds(simulation), nil
+	simulation.AWS.StopLogging()
+	// Nobody should wait in the sandbox for a turn under AWS's request limits.
+	clouds := engine.SimulatedClouds(simulation)
+	simulation.AWS.SetThrottling(false)
+	clouds.AWS.LiftBudgets()
+	return clouds, nil
 }
 
 func (a *app) announceSandbox() {

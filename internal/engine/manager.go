@@ -33,10 +33,11 @@ const (
 // NewManager returns a manager with a cache of the store, and no controllers yet.
 func NewManager(config *rest.Config) (manager.Manager, error) {
 	return manager.New(config, manager.Options{
-		Scheme:  manifest.Scheme(),
-		Logger:  errorsOnly(),
-		Metrics: metrics.Options{BindAddress: "0"},
-		Cache:   cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
+		Scheme:   manifest.Scheme(),
+		Logger:   errorsOnly(),
+		Metrics:  metrics.Options{BindAddress: "0"},
+		Cache:    cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
+		NewCache: newIndexedCache,
 		Client: client.Options{
 			FieldOwner: "bulkhead-controllers",
 			Cache:      &client.CacheOptions{EnableReadYourWritesConsistency: new(true)},

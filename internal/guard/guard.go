@@ -54,6 +54,9 @@ type Reconciler[T client.Object] struct {
 	Watches []Watch
 	// IgnoreStatus skips changes to the object's own status. Set it if nobody else writes that.
 	IgnoreStatus bool
+	// Summarizes marks a kind whose status follows that of many others. After it has changed, further
+	// changes of status gather for half of Env.Poll, and then cost one write. Edits do not wait.
+	Summarizes bool
 	// Facet marks a second controller of a kind. It prefixes the types of its
 	// Stalled and Retrying conditions, and leaves Paused to the first.
 	Facet string

@@ -89,6 +89,13 @@ func (h *holds) extend(key types.NamespacedName, obj client.Object, permanent bo
 	return wait
 }
 
+// gather holds an object that has not failed.
+func (h *holds) gather(key types.NamespacedName, obj client.Object, wait time.Duration) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.held[key] = &hold{edition: edition(obj), until: time.Now().Add(wait)}
+}
+
 func (h *holds) clear(key types.NamespacedName) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

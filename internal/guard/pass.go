@@ -46,6 +46,15 @@ func (p *Pass[T]) Save(ctx context.Context) error {
 	return nil
 }
 
+// SaveSpec is Save for the spec and metadata. Status waits for the end of the pass, which halves the writes.
+func (p *Pass[T]) SaveSpec(ctx context.Context) error {
+	if err := patchPart(ctx, p.env, p.stored, p.Object, false); err != nil {
+		return err
+	}
+	p.stored = withStatusOf(p.Object, p.stored)
+	return nil
+}
+
 // Journal opens the object's journal. Writing it also stores the object's other changes.
 func (p *Pass[T]) Journal() (*plan.Journal, error) {
 	journal, err := plan.OpenJournal(p.Object.GetAnnotations()[plan.JournalAnnotation], p.storeJournal)
@@ -58,13 +67,11 @@ func (p *Pass[T]) Journal() (*plan.Journal, error) {
 func (p *Pass[T]) storeJournal(ctx context.Context, text string) error {
 	previous := p.Object.GetAnnotations()[plan.JournalAnnotation]
 	SetAnnotation(p.Object, plan.JournalAnnotation, text)
-	// Status waits for the end of the pass, which halves the writes of a long plan.
-	if err := patchPart(ctx, p.env, p.stored, p.Object, false); err != nil {
+	if err := p.SaveSpec(ctx); err != nil {
 		// No call follows a failed write, so its intents must not be stored later.
 		SetAnnotation(p.Object, plan.JournalAnnotation, previous)
 		return err
 	}
-	p.stored = withStatusOf(p.Object, p.stored)
 	return nil
 }
 

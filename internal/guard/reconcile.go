@@ -63,6 +63,9 @@ func (g *guarded[T]) reconcile(ctx context.Context, key types.NamespacedName) ti
 	switch {
 	case err == nil:
 		g.holds.clear(key)
+		if g.reconciler.Summarizes && obj.GetResourceVersion() != before.GetResourceVersion() {
+			g.holds.gather(key, obj, g.env.Poll/2)
+		}
 		return pass.again
 	case interrupted:
 		return 0
@@ -96,7 +99,7 @@ func (g *guarded[T]) run(ctx context.Context, pass *Pass[T]) error {
 	}
 	refusal := g.admit(pass)
 	if r.Finalizer != "" && controllerutil.AddFinalizer(obj, r.Finalizer) {
-		if err := pass.Save(ctx); err != nil {
+		if err := pass.SaveSpec(ctx); err != nil {
 			return err
 		}
 	}

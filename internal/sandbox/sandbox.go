@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -60,6 +61,9 @@ func (s *Sandbox) Load(dir string) error {
 	return nil
 }
 
+// saveShare keeps a large sandbox from spending more than one part in so many of its time on snapshots.
+const saveShare = 10
+
 // SaveWith saves each change before the simulation acknowledges it, so that
 // killing the process loses no more than it would lose of a real cloud.
 func (s *Sandbox) SaveWith(write func(name string, data []byte) error, failed func(error)) {
@@ -67,6 +71,7 @@ func (s *Sandbox) SaveWith(write func(name string, data []byte) error, failed fu
 		var changes atomic.Uint64
 		var mu sync.Mutex
 		var saved uint64
+		var next time.Time
 		part.OnChange(func() {
 			change := changes.Add(1)
 			mu.Lock()
@@ -75,8 +80,11 @@ func (s *Sandbox) SaveWith(write func(name string, data []byte) error, failed fu
 			if saved >= change {
 				return
 			}
+			<-time.After(time.Until(next))
 			saved = changes.Load()
+			began := time.Now()
 			data, err := part.Snapshot()
+			next = began.Add(saveShare * time.Since(began))
 			if err == nil {
 				err = write(name, data)
 			}

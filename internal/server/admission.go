@@ -59,6 +59,7 @@ func writeOf(request admission.Attributes) judge.Write {
 
 // Admit fills in defaults.
 func (g *gate) Admit(_ context.Context, request admission.Attributes, _ admission.ObjectInterfaces) error {
+	trimFieldOwners(request)
 	if _, custom := request.GetObject().(*unstructured.Unstructured); !custom || request.GetSubresource() != "" || onlyAnnotated(request) {
 		return nil
 	}

@@ -64,12 +64,13 @@ func (s *Server) buildAPI(etcdEndpoint string, loopback *rest.Config) (*generic.
 	storage.StorageConfig.DBMetricPollInterval = 0
 	storage.StorageConfig.CountMetricPollPeriod = 0
 	storage.SkipHealthEndpoints = true
+	storage.EnableWatchCache = false
 	// With no collector, a foreground delete would add a finalizer that nothing removes.
 	storage.EnableGarbageCollection = false
 	config.RESTOptionsGetter = storage.CreateRESTOptionsGetter(&options.SimpleStorageFactory{StorageConfig: storage.StorageConfig}, config.ResourceTransformers)
 
 	crds, err := (&extensions.Config{GenericConfig: config, ExtraConfig: extensions.ExtraConfig{
-		CRDRESTOptionsGetter: extensionsoptions.NewCRDRESTOptionsGetter(*storage, config.ResourceTransformers, config.StorageObjectCountTracker),
+		CRDRESTOptionsGetter: machinesCached{extensionsoptions.NewCRDRESTOptionsGetter(*storage, config.ResourceTransformers, config.StorageObjectCountTracker)},
 		MasterCount:          1,
 		ServiceResolver:      nowhere{},
 		AuthResolverWrapper:  convertInProcess,

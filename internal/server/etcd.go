@@ -72,6 +72,8 @@ func (s *Server) startEtcd(ctx context.Context) (string, error) {
 	config.QuotaBackendBytes = 8 << 30
 	// A lone member still waits for an election at every start.
 	config.TickMs, config.ElectionMs = 20, 200
+	// Nor has it a follower to keep ten thousand writes in memory for.
+	config.SnapshotCount, config.SnapshotCatchUpEntries = 1000, 1
 	end := lastWords{data: config.Dir, socket: private}
 	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop().WithOptions(zap.WithFatalHook(end), zap.WithPanicHook(end)))
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -21,11 +22,15 @@ type bucketKey struct{ account, region, service, action string }
 type budgets struct {
 	mu      sync.Mutex
 	buckets map[bucketKey]*rate.Limiter
+	lifted  atomic.Bool
 }
 
 func newBudgets() *budgets { return &budgets{buckets: map[bucketKey]*rate.Limiter{}} }
 
 func (b *budgets) spend(ctx context.Context, key bucketKey) error {
+	if b.lifted.Load() {
+		return nil
+	}
 	reservation := b.bucket(key).Reserve()
 	wait := reservation.Delay()
 	if wait == 0 {

@@ -50,6 +50,9 @@ func NewConnector(load func(context.Context) (aws.Config, error)) *Connector {
 	return &Connector{load: load, budgets: newBudgets(), connections: map[connectionKey]*connection{}}
 }
 
+// LiftBudgets is for a cloud that has no request limits.
+func (c *Connector) LiftBudgets() { c.budgets.lifted.Store(true) }
+
 // Connect returns the account that identity reaches in region. Equal arguments get the same
 // account. An empty region means the one in the environment's AWS settings.
 func (c *Connector) Connect(ctx context.Context, identity Identity, region string) (*Account, error) {

@@ -34,7 +34,7 @@ type reconciler struct {
 func New(env guard.Env, catalog contract.Catalog, workloads *workload.Clusters) guard.Controller {
 	r := &reconciler{env: env, catalog: catalog, workloads: workloads}
 	return guard.Wrap(env, &clusterv1.Cluster{}, guard.Reconciler[*clusterv1.Cluster]{
-		Name: "cluster", Finalizer: clusterv1.ClusterFinalizer,
+		Name: "cluster", Finalizer: clusterv1.ClusterFinalizer, Summarizes: true,
 		Reconcile: r.reconcile, Finalize: r.finalize, Watches: r.watches(),
 	})
 }

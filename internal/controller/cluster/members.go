@@ -149,13 +149,13 @@ func (r *reconciler) watches() []guard.Watch {
 	for _, kind := range r.partKinds() {
 		watches = append(watches, guard.InCluster(kind).If(troubleChanged))
 	}
-	// These have no label until they are claimed.
+	// These have no label until they are claimed, so an edit is shown to whichever clusters name them.
 	for _, kind := range append(r.catalog.ClusterKinds(), &controlplanev1.KubeadmControlPlane{}) {
-		watches = append(watches, guard.On(kind, func(ctx context.Context, obj client.Object) []types.NamespacedName {
+		watches = append(watches, guard.InCluster(kind), guard.On(kind, func(ctx context.Context, obj client.Object) []types.NamespacedName {
 			return guard.Keys(ctx, r.env.Client, &clusterv1.Cluster{}, func(cluster *clusterv1.Cluster) bool {
 				return cluster.Spec.InfrastructureRef.Name == obj.GetName() || cluster.Spec.ControlPlaneRef.Name == obj.GetName()
 			}, client.InNamespace(obj.GetNamespace()))
-		}))
+		}).If(guard.Edited))
 	}
 	return watches
 }

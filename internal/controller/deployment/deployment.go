@@ -34,7 +34,7 @@ func New(env guard.Env, catalog contract.Catalog) guard.Controller {
 	r, empty := &reconciler{env: env, catalog: catalog}, &clusterv1.MachineDeployment{}
 	templates := blueprint.WatchTemplates(env, catalog, empty, func(d *clusterv1.MachineDeployment) clusterv1.MachineSpec { return d.Spec.Template.Spec })
 	return guard.Wrap(env, empty, guard.Reconciler[*clusterv1.MachineDeployment]{
-		Name: "deployment", Finalizer: clusterv1.MachineDeploymentFinalizer, IgnoreStatus: true,
+		Name: "deployment", Finalizer: clusterv1.MachineDeploymentFinalizer, IgnoreStatus: true, Summarizes: true,
 		Reconcile: r.reconcile, Finalize: r.finalize,
 		Watches: append(templates, guard.OwnedBy(kind, &clusterv1.MachineSet{}), guard.On(&clusterv1.Machine{}, r.deploymentOf)),
 	})

@@ -43,7 +43,7 @@ type state struct {
 func New(env guard.Env, catalog contract.Catalog) guard.Controller {
 	r := &reconciler{env: env, catalog: catalog}
 	return guard.Wrap(env, &clusterv1.MachineSet{}, guard.Reconciler[*clusterv1.MachineSet]{
-		Name: "machineset", Finalizer: clusterv1.MachineSetFinalizer, IgnoreStatus: true,
+		Name: "machineset", Finalizer: clusterv1.MachineSetFinalizer, IgnoreStatus: true, Summarizes: true,
 		Reconcile: r.reconcile, Finalize: r.finalize, Watches: r.watches(),
 	})
 }

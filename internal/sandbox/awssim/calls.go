@@ -40,12 +40,15 @@ type Counts struct {
 	Failed int
 }
 
-// maxLoggedCalls bounds the memory of a sandbox that runs for days.
+// maxLoggedCalls bounds the memory of a test that simulates days.
 const maxLoggedCalls = 200_000
 
 func (c *Cloud) record(call Call, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.settings.unlogged {
+		return
+	}
 	if len(c.calls) == maxLoggedCalls {
 		c.calls = slices.Delete(c.calls, 0, maxLoggedCalls/2)
 	}

@@ -55,6 +55,7 @@ type settings struct {
 	readLag    time.Duration
 	pageSize   int
 	throttling bool
+	unlogged   bool
 	quotas     map[Quota]int
 }
 
@@ -81,6 +82,9 @@ func (c *Cloud) SetPageSize(size int) { c.configure(func(s *settings) { s.pageSi
 
 // SetThrottling turns EC2's request limits on or off.
 func (c *Cloud) SetThrottling(on bool) { c.configure(func(s *settings) { s.throttling = on }) }
+
+// StopLogging keeps later calls out of the call log, which only tests read.
+func (c *Cloud) StopLogging() { c.configure(func(s *settings) { s.unlogged = true }) }
 
 // SetQuota limits a kind of resource in every region.
 func (c *Cloud) SetQuota(quota Quota, limit int) {

@@ -79,7 +79,7 @@ func (r reconciler) reconcile(ctx context.Context, p *pass) error {
 	}
 	if OwnerOf(c).ID == "" {
 		guard.SetAnnotation(c, contract.OwnerAnnotation, strings.ToLower(rand.Text()))
-		if err := p.Save(ctx); err != nil {
+		if err := p.SaveSpec(ctx); err != nil {
 			return err
 		}
 	}
@@ -119,7 +119,7 @@ func (r reconciler) converge(ctx context.Context, p *pass, o observer) error {
 			return failure
 		}
 		if setRecord(c, design.Record) {
-			if err := p.Save(ctx); err != nil {
+			if err := p.SaveSpec(ctx); err != nil {
 				return err
 			}
 		}

@@ -136,7 +136,7 @@ func (w work) keepUp(ctx context.Context, seen sighting) error {
 	// The ids bump the generation that conditions cite, and a tag must be on record before it is set.
 	recordIDs(w.infra, seen.instance)
 	setAppliedTags(w.infra, appliedTags(w.infra).With(w.additionalTags()))
-	if err := w.pass.Save(ctx); err != nil {
+	if err := w.pass.SaveSpec(ctx); err != nil {
 		return err
 	}
 	reportInstance(w.subject, seen, time.Now())
