@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -19,9 +18,6 @@ import (
 )
 
 const clusterControllers, inventoryControllers = "clusters", "inventory"
-
-// warmUp is about how long the controllers take to list every kind once.
-const warmUp = 5 * time.Second
 
 var controllerSets = []string{clusterControllers, inventoryControllers}
 
@@ -106,6 +102,7 @@ func (s *session) serve(ctx context.Context, options serveOptions) error {
 		return err
 	}
 	s.onPass = observer.Observe
+	go shrinkWhenQuiet(ctx)
 	if s.verbosity < 1 {
 		s.controllerLog.attach(s.notices)
 	}
@@ -153,8 +150,6 @@ func (s *session) serveFolder(ctx context.Context, options serveOptions, ready f
 			return err
 		}
 		ready()
-		// Compiling every kind's schema leaves as much garbage as the server then holds, and Go would keep the room.
-		defer time.AfterFunc(warmUp, debug.FreeOSMemory).Stop()
 		s.out.Sayf("Serving. For kubectl:\n  export KUBECONFIG=%s", shellQuote(path))
 		<-ctx.Done()
 		return nil

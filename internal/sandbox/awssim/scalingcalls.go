@@ -133,6 +133,14 @@ func updateScalingGroup(r *request, g *ScalingGroup, in *autoscaling.UpdateAutoS
 			reflect.ValueOf(spec).Elem().FieldByIndex(field.Index).Set(given)
 		}
 	}
+	// The name is no setting, and these two values take a setting away.
+	spec.AutoScalingGroupName = nil
+	if value(spec.DefaultInstanceWarmup) == -1 {
+		spec.DefaultInstanceWarmup = nil
+	}
+	if value(spec.MaxInstanceLifetime) == 0 {
+		spec.MaxInstanceLifetime = nil
+	}
 	least, most := value(spec.MinSize), value(spec.MaxSize)
 	if in.DesiredCapacity == nil {
 		spec.DesiredCapacity = new(max(least, min(value(spec.DesiredCapacity), most)))

@@ -92,6 +92,10 @@ func (p *planner) planTemplate() {
 			return account.RetagLaunchTemplate(ctx, id, change)
 		}))
 	}
+	if !p.knowsVersions() {
+		p.Add(plan.Await[*aws.Account](versionKey, "waiting for EC2 to list the template's versions with their descriptions"))
+		return
+	}
 	for _, version := range slices.Backward(p.versions) {
 		// A preview has no user data, and a new token is no change worth showing.
 		if version.Description == description || (p.userData == nil && settingsOf(version) == p.settings()) {
@@ -106,6 +110,12 @@ func (p *planner) planTemplate() {
 		number, err := account.AddTemplateVersion(ctx, id, token, description, data)
 		return plan.Outcome{ID: strconv.FormatInt(number, 10)}, err
 	}})
+}
+
+// knowsVersions is false for a list that cannot be whole, since a template always has a version, and we describe ours.
+// Such a list would pass for one that lacks the wanted version, and a twin would be made.
+func (p *planner) knowsVersions() bool {
+	return slices.ContainsFunc(p.versions, func(v aws.TemplateVersion) bool { return v.Number > 0 && v.Description != "" })
 }
 
 // created keeps the journal's entry when the name is taken, as only an earlier attempt of ours can have taken it.
