@@ -150,7 +150,8 @@ func (s *story) heal(done func() bool) {
 	s.armed = false
 	s.mu.Unlock()
 	if s.parts > 0 {
-		s.Advance(s.lag() + 6*time.Minute)
+		// A resync may share a read that is half a resync old, and only the one after it is sure to see the truth.
+		s.Advance(s.lag() + 8*time.Minute)
 	}
 	s.runUntil(done)
 	s.Settle()

@@ -141,7 +141,7 @@ func (r reconciler) convergeMachine(ctx context.Context, pass *machinePass, m me
 	}
 	p.record(m)
 	trackLaunch(machine, p.planner, p.view, true)
-	if busy, err = carryOut(ctx, r.env, pass, account, p.planner); err != nil || !p.idle() {
+	if busy, err = carryOut(ctx, r.env, pass, account, p.planner); err != nil || !p.planner.idle() {
 		return busy, err
 	}
 	if state := p.view.server.Status; state != "ACTIVE" {
@@ -157,9 +157,11 @@ type machinePlanner struct {
 	view serverView
 	// missing says that the server once existed, and was not found.
 	missing bool
+	// readdressed says that the status has an address which no port shows. The load balancer follows the status.
+	readdressed bool
 }
 
-func (p *machinePlanner) idle() bool { return !p.missing && p.planner.idle() }
+func (p *machinePlanner) idle() bool { return !p.missing && !p.readdressed && p.planner.idle() }
 
 // surveyMachine reads the cloud and plans a machine. It asks for user data only if there is a server to launch.
 func surveyMachine(ctx context.Context, account *cloud.Account, m member, userData func() (string, error)) (*machinePlanner, error) {
@@ -203,6 +205,9 @@ func surveyMachine(ctx context.Context, account *cloud.Account, m member, userDa
 	} else if !p.missing {
 		p.view = p.planServer(want)
 		p.removeTwins()
+		p.readdressed = slices.ContainsFunc(machine.Status.Addresses, func(known clusterv1.MachineAddress) bool {
+			return known.Type == clusterv1.MachineInternalIP && !slices.Contains(p.view.addresses(), known.Address)
+		})
 	}
 	return p, nil
 }

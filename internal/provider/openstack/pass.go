@@ -54,14 +54,16 @@ func newObserver(account *cloud.Account, obj client.Object, mark cloud.Mark) *ob
 	return &observer{account: account, holder: holder{mark: mark, recorded: journal.Entries()}}
 }
 
-// decide plans from reads that objects at rest can share for long, but never acts on those.
+// decide plans from reads that objects at rest can share for long, but never acts on those:
+// what looks like drift may be one reply that lacks a field, so the cloud is asked again.
 func decide[P interface{ idle() bool }](env guard.Env, account *cloud.Account, obj guard.Conditioned, planWith func(*cloud.Account) (P, error)) (P, error) {
-	if guard.IsTrue(obj, clusterv1.ReadyCondition) {
-		if planned, err := planWith(account.Sharing(env.Resync / 2)); err != nil || planned.idle() {
-			return planned, err
-		}
+	if !guard.IsTrue(obj, clusterv1.ReadyCondition) {
+		return planWith(account.Sharing(env.Poll / 2))
 	}
-	return planWith(account.Sharing(env.Poll / 2))
+	if planned, err := planWith(account.Sharing(env.Resync / 2)); err != nil || planned.idle() {
+		return planned, err
+	}
+	return planWith(account.Sharing(0))
 }
 
 // carryOut runs a plan, and sets Ready from the result. It is true only when a plan found nothing to do.

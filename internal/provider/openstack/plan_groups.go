@@ -174,8 +174,17 @@ func setRules(groups map[string]handle, role string, add []rule, remove []cloud.
 			}
 		}
 		for _, r := range remove {
-			errs = append(errs, cloud.Rules.Delete(ctx, account, r.ID))
+			errs = append(errs, removeRule(ctx, account, r))
 		}
 		return errors.Join(errs...)
 	}
+}
+
+// removeRule reads the rule once more, since a declared one looks undeclared in a list that lacks its port or protocol.
+func removeRule(ctx context.Context, account *cloud.Account, listed cloud.StoredRule) error {
+	stored, found, err := cloud.Rules.Get(ctx, account.Sharing(0), listed.ID)
+	if !found || stored.Meaning() != listed.Meaning() {
+		return err
+	}
+	return cloud.Rules.Delete(ctx, account, listed.ID)
 }
