@@ -2,12 +2,15 @@ package scenario
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	openstackv1 "github.com/bulkhead/bulkhead/api/openstack/v1beta2"
+	"github.com/bulkhead/bulkhead/internal/guard/guardtest"
 	"github.com/bulkhead/bulkhead/internal/sandbox/openstacksim"
 )
 
@@ -71,6 +74,32 @@ func TestOpenStackRuleStaysWhileListsLackPartOfIt(t *testing.T) {
 				s.RequireReady("lab")
 				if deletes := s.OpenStack.Calls()["DELETE security-group-rules"]; deletes > 0 {
 					t.Errorf("%d rules were deleted", deletes)
+				}
+			})
+		})
+	}
+}
+
+func TestOpenStackCapacityWaitsForAWholeFlavor(t *testing.T) {
+	for _, key := range []string{"vcpus", "ram"} {
+		t.Run(key, func(t *testing.T) {
+			runStack(t, func(t *testing.T, s stack) {
+				published := func() (templates int) {
+					for _, template := range guardtest.All(s.Driver, &openstackv1.OpenStackMachineTemplate{}) {
+						if capacity := template.Status.Capacity; len(capacity) > 0 {
+							if templates++; capacity.Cpu().IsZero() || capacity.Memory().IsZero() {
+								t.Errorf("%s offers %v", template.Name, capacity)
+							}
+						}
+					}
+					return templates
+				}
+				s.omit("GET flavors", key, math.MaxInt64)
+				s.build("lagoon", stackExample)
+				published()
+				s.OpenStack.Intercept(nil)
+				if s.Advance(10 * time.Minute); published() == 0 {
+					t.Error("no template has a capacity")
 				}
 			})
 		})

@@ -147,7 +147,7 @@ func (s *story) onCloudCall(name string, write bool) (e effect) {
 
 func (s *story) onStoreWrite(obj client.Object, write func() error) error {
 	if s.at != storeWrite || !s.hits(inspect.Kind(obj), mostRepeats) {
-		return write()
+		return s.noted(obj, write)
 	}
 	if !s.crashBefore {
 		_ = write() // Whatever came of it, the caller does not hear.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/bulkhead/bulkhead/test/world"
 )
@@ -58,6 +59,8 @@ type story struct {
 	visits map[string]int
 	writes int
 	struck []string
+	// restless collects what store writes change while the subject should rest. It is nil at other times.
+	restless *[]string
 }
 
 func newStory(t *testing.T, w *world.World, subject subject, k strike) *story {
@@ -133,7 +136,7 @@ func (s *story) end() {
 func (s *story) begin(phase string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.phase, s.armed, s.visits, s.writes = phase, true, map[string]int{}, 0
+	s.phase, s.armed, s.visits, s.writes, s.restless = phase, true, map[string]int{}, 0, nil
 }
 
 func (s *story) runUntil(done func() bool) {
@@ -189,11 +192,27 @@ func (s *story) wantCensus(want census) {
 // wantRest insists that neither a restart nor a resync writes anything.
 func (s *story) wantRest() {
 	cloudWrites, storeWrites := s.writes, s.Writes()
+	s.mu.Lock()
+	s.restless = new([]string)
+	s.mu.Unlock()
 	s.Crash()
 	s.Advance(6 * time.Minute)
 	if s.writes != cloudWrites || (s.Writes() != storeWrites && !s.subject.writesAtRest) {
-		s.t.Fatalf("at rest after the %s: %d cloud writes and %d store writes", s.phase, s.writes-cloudWrites, s.Writes()-storeWrites)
+		s.t.Fatalf("at rest after the %s: %d cloud writes and %d store writes\n%s", s.phase, s.writes-cloudWrites, s.Writes()-storeWrites, *s.restless)
 	}
+}
+
+// noted does a store write, and notes what it changed if the subject should rest.
+func (s *story) noted(obj client.Object, write func() error) error {
+	before, _ := obj.DeepCopyObject().(client.Object)
+	s.Refresh(before)
+	err := write()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.restless != nil {
+		*s.restless = append(*s.restless, cmp.Diff(before, obj))
+	}
+	return err
 }
 
 func (s *story) explain() {

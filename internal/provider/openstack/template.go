@@ -52,10 +52,12 @@ func (r reconciler) reconcileTemplate(ctx context.Context, pass *guard.Pass[*inf
 	if err != nil {
 		return err
 	}
+	// A name can come to mean another flavor, and a reply can lack part of it.
+	pass.AgainAfter(r.env.Resync)
 	lookup := &resolver{account: account.Sharing(r.env.Resync / 2)}
 	path := specPath.Child("template", "spec")
 	flavor, image := byName(ctx, lookup, cloud.Flavors, path.Child("flavor"), spec.Flavor), lookup.image(ctx, path.Child("image"), spec.Image)
-	if flavor.ID == "" || lookup.err != nil {
+	if flavor.VCPUs == 0 || flavor.RAMMiB == 0 || lookup.err != nil {
 		return errors.Join(append(lookup.problems, lookup.err)...)
 	}
 	diskGiB := flavor.DiskGiB
