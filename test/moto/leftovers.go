@@ -112,6 +112,10 @@ func (i *inventory) addInstances(api *ec2.Client) {
 		}
 	}
 	for _, volume := range read(i, api.DescribeVolumes).Volumes {
-		i.add("volume", volume.VolumeId)
+		// An instance stands for its volumes, and a volume that outlives it is detached. The exception is moto's own:
+		// it gives an instance from a launch template a second root volume, and leaves that attached for ever.
+		if len(volume.Attachments) == 0 {
+			i.add("volume", volume.VolumeId)
+		}
 	}
 }
