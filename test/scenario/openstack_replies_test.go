@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -104,4 +105,18 @@ func TestOpenStackCapacityWaitsForAWholeFlavor(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestOpenStackBastionThatIsUnlistedAndReadWithoutItsIDIsNotLeftBehind(t *testing.T) {
+	const settings = stackFull + ", bastion: {enabled: %t, spec: {flavor: {filter: {name: small}}, image: {filter: {name: node}}}}"
+	runStack(t, func(t *testing.T, s stack) {
+		s.build("lab", stackCluster(fmt.Sprintf(settings, true)))
+		s.OpenStack.Hide("servers")
+		s.omit("GET servers", "id", math.MaxInt64)
+		s.Apply(stackCluster(fmt.Sprintf(settings, false)))
+		s.Advance(10 * time.Minute)
+		s.OpenStack.Intercept(nil)
+		s.Advance(20 * time.Minute)
+		s.wantCounts(map[string]int{"servers": 0})
+	})
 }

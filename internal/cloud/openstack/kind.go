@@ -66,6 +66,10 @@ func (k Kind[T]) Get(ctx context.Context, a *Account, id string) (item T, found 
 	} else if err != nil {
 		return item, false, fmt.Errorf("read %s %q: %w", k.Noun, id, err)
 	}
+	// Without its id it would be nobody's, and so pass for deleted.
+	if resource, ok := any(item).(Resource); ok && resource.Common().ID == "" {
+		return item, false, fmt.Errorf("read %s %q: the reply has no id", k.Noun, id)
+	}
 	return item, true, nil
 }
 

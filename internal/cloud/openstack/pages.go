@@ -54,7 +54,7 @@ func (k Kind[T]) walkPages(query Query, fetch func(Query) (page, error)) ([]T, e
 				all, seen[id] = append(all, item), true
 			}
 		}
-		next := nextPage(reply, k.many)
+		next, linked := nextPage(reply, k.many)
 		if k.byOffset {
 			if len(items) > 0 && len(all) == before {
 				break
@@ -62,8 +62,10 @@ func (k Kind[T]) walkPages(query Query, fetch func(Query) (page, error)) ([]T, e
 			offset += len(items)
 			next = Query{"offset": {strconv.Itoa(offset)}}
 		}
-		if len(items) == 0 || len(next) == 0 {
+		if len(items) == 0 || (len(next) == 0 && !linked) {
 			return all, nil
+		} else if len(next) == 0 {
+			return nil, fmt.Errorf("%w: a link from %s leads to no page", errListMoved, k.service.name)
 		}
 		query = withFilters(next, query)
 	}
@@ -82,7 +84,7 @@ func withFilters(link, ours Query) Query {
 }
 
 // nextPage returns only the query of the next link. Behind a proxy its host is often an internal one.
-func nextPage(reply page, many string) Query {
+func nextPage(reply page, many string) (next Query, linked bool) {
 	var href string
 	var links []struct{ Rel, Href string }
 	// Either is absent on the last page.
@@ -90,12 +92,12 @@ func nextPage(reply page, many string) Query {
 	_ = json.Unmarshal(reply[many+"_links"], &links)
 	for _, link := range links {
 		if link.Rel == "next" {
-			href = link.Href
+			href, linked = link.Href, true
 		}
 	}
 	parsed, err := url.Parse(href)
 	if err != nil {
-		return nil
+		return nil, true
 	}
-	return parsed.Query()
+	return parsed.Query(), linked
 }

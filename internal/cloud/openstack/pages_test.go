@@ -57,3 +57,14 @@ func TestAListThatKeepsMovingIsRetriedLater(t *testing.T) {
 		}
 	}
 }
+
+func TestALinkThatLeadsNowhereDoesNotEndAList(t *testing.T) {
+	for _, link := range []string{`{"rel": "next"}`, `{"rel": "next", "href": "://"}`} {
+		servers, err := Servers.listPages(nil, func(Query) (page, error) {
+			return page{"servers": json.RawMessage(`[{"id": "a"}]`), "servers_links": json.RawMessage("[" + link + "]")}, nil
+		})
+		if err == nil {
+			t.Errorf("%s: got %v as the whole list", link, servers)
+		}
+	}
+}
