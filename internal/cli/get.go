@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/printers"
 	"k8s.io/client-go/discovery"
@@ -102,6 +103,9 @@ func (s *session) list(ctx context.Context, args []string, options getOptions) e
 		for i, obj := range found {
 			names[i] = obj.GetName()
 		}
+		if len(names) == 1 {
+			scope.Raw.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, names[0]).String()
+		}
 	}
 	wanted := func(name string) bool { return len(names) == 0 || slices.Contains(names, name) }
 
@@ -140,7 +144,7 @@ func (s *session) printTable(ctx context.Context, mapping *meta.RESTMapping, sco
 	}
 	data, err := api.RESTClient().Get().AbsPath(root+mapping.Resource.GroupVersion().String()).
 		NamespaceIfScoped(scope.Namespace, scope.Namespace != "").Resource(mapping.Resource.Resource).
-		Param("labelSelector", scope.Raw.LabelSelector).
+		Param("labelSelector", scope.Raw.LabelSelector).Param("fieldSelector", scope.Raw.FieldSelector).
 		SetHeader("Accept", "application/json;as=Table;v=v1;g=meta.k8s.io").Do(ctx).Raw()
 	if err != nil {
 		return fmt.Errorf("list %s: %w", mapping.Resource.Resource, err)
