@@ -195,8 +195,12 @@ func (s *session) startControllers(ctx context.Context, mgr manager.Manager) err
 	if err != nil {
 		return err
 	}
+	err = engine.Register(mgr, clouds.Controllers(s.env(mgr)))
+	if err == nil && clouds.Tend != nil {
+		err = mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { clouds.Tend(ctx); return nil }))
+	}
 	// A manager that is stopping takes no more controllers, and needs none.
-	if err := engine.Register(mgr, clouds.Controllers(s.env(mgr))); ctx.Err() == nil {
+	if ctx.Err() == nil {
 		return err
 	}
 	return nil

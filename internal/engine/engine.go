@@ -50,6 +50,8 @@ type Clouds struct {
 	runChart  chart.Runner
 	// Stock, if set, is shown each of the providers' objects before the cloud hears of it.
 	Stock func(context.Context, client.Reader, ...client.Object)
+	// Tend, if set, should run for as long as the controllers do.
+	Tend func(context.Context)
 }
 
 // RealClouds finds credentials and endpoints in the standard places.
@@ -59,7 +61,10 @@ func RealClouds() *Clouds {
 
 // SimulatedClouds connects the same clients to a sandbox.
 func SimulatedClouds(s *sandbox.Sandbox) *Clouds {
-	return &Clouds{AWS: awscloud.NewConnector(s.AWS.Config), OpenStack: openstackcloud.NewConnector(s.OpenStack), dial: s.Nodes.Dial, runChart: s.Charts.Run, Stock: s.StockFrom}
+	return &Clouds{
+		AWS: awscloud.NewConnector(s.AWS.Config), OpenStack: openstackcloud.NewConnector(s.OpenStack),
+		dial: s.Nodes.Dial, runChart: s.Charts.Run, Stock: s.StockFrom, Tend: s.SaveBehind,
+	}
 }
 
 func (c *Clouds) providers() []contract.Provider {

@@ -1,12 +1,15 @@
 package guard
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -51,6 +54,13 @@ func (w Watch) If(matters func(before, after client.Object) bool) Watch {
 // Edited reports whether anything but the status and the journal has changed. It suits Watch.If.
 func Edited(before, after client.Object) bool {
 	return edition(before) != edition(after) || !reflect.DeepEqual(before.GetOwnerReferences(), after.GetOwnerReferences())
+}
+
+// DataChanged reports whether a Secret's contents have changed. It suits Watch.If.
+func DataChanged(before, after client.Object) bool {
+	was, _ := before.(*corev1.Secret)
+	is, _ := after.(*corev1.Secret)
+	return !maps.EqualFunc(was.Data, is.Data, bytes.Equal)
 }
 
 // OwnedBy watches a kind on behalf of its owners of the named kind.

@@ -7,9 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -25,6 +22,7 @@ type Sandbox struct {
 	AWS       *awssim.Cloud
 	OpenStack *openstacksim.Cloud
 	Nodes     *nodesim.Nodes
+	savers    []*saver
 }
 
 // New returns an empty sandbox.
@@ -59,38 +57,4 @@ func (s *Sandbox) Load(dir string) error {
 		}
 	}
 	return nil
-}
-
-// saveShare keeps a large sandbox from spending more than one part in so many of its time on snapshots.
-const saveShare = 10
-
-// SaveWith saves each change before the simulation acknowledges it, so that
-// killing the process loses no more than it would lose of a real cloud.
-func (s *Sandbox) SaveWith(write func(name string, data []byte) error, failed func(error)) {
-	for name, part := range s.files() {
-		var changes atomic.Uint64
-		var mu sync.Mutex
-		var saved uint64
-		var next time.Time
-		part.OnChange(func() {
-			change := changes.Add(1)
-			mu.Lock()
-			defer mu.Unlock()
-			// One write covers all the changes that queued up behind the last.
-			if saved >= change {
-				return
-			}
-			<-time.After(time.Until(next))
-			saved = changes.Load()
-			began := time.Now()
-			data, err := part.Snapshot()
-			next = began.Add(saveShare * time.Since(began))
-			if err == nil {
-				err = write(name, data)
-			}
-			if err != nil {
-				failed(err)
-			}
-		})
-	}
 }

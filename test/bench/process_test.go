@@ -102,8 +102,13 @@ func (s server) mebibytes(name string) float64 {
 }
 
 func (s server) awaitReady(clusters, machines int) {
+	// Listing them all would cost the server more than some of the work that is measured, so that waits for the last one.
 	s.until(func() bool {
-		ready, _ := s.run("", "get", "machinedeployments", "-o", `jsonpath={range .items[*]}<{.status.readyReplicas}>{end}`)
+		ready, _ := s.run("", "get", "machinedeployments", fmt.Sprintf("bench-%03d-workers", clusters-1), "-o", "jsonpath={.status.readyReplicas}")
+		if strings.TrimSpace(ready) != fmt.Sprint(machines) {
+			return false
+		}
+		ready, _ = s.run("", "get", "machinedeployments", "-o", `jsonpath={range .items[*]}<{.status.readyReplicas}>{end}`)
 		return strings.Count(ready, fmt.Sprintf("<%d>", machines)) == clusters
 	})
 }

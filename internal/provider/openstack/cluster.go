@@ -1,12 +1,10 @@
 package openstack
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -51,15 +49,9 @@ func (r reconciler) clusters() guard.Controller {
 			guard.On(&corev1.Secret{}, func(ctx context.Context, secret *corev1.Secret) []types.NamespacedName {
 				uses := func(infra *infrav1.OpenStackCluster) bool { return infra.Spec.IdentityRef.Name == secret.Name }
 				return guard.Keys(ctx, r.env.Client, kind, uses, client.InNamespace(secret.Namespace))
-			}).If(dataChanged),
+			}).If(guard.DataChanged),
 		},
 	})
-}
-
-func dataChanged(before, after client.Object) bool {
-	was, _ := before.(*corev1.Secret)
-	is, _ := after.(*corev1.Secret)
-	return !maps.EqualFunc(was.Data, is.Data, bytes.Equal)
 }
 
 func (r reconciler) reconcileCluster(ctx context.Context, pass *clusterPass) error {

@@ -47,7 +47,7 @@ func (r reconciler) machines() guard.Controller {
 				}
 				troubled := func(machine *infrav1.OpenStackMachine) bool { return guard.Trouble(machine) != nil }
 				return guard.Keys(ctx, r.env.Client, kind, troubled, client.InNamespace(secret.Namespace))
-			}).If(dataChanged),
+			}).If(guard.DataChanged),
 		},
 	})
 }

@@ -38,7 +38,7 @@ func New(env guard.Env, connector *aws.Connector) []guard.Controller {
 		Watches: append(identity.Watches(func(ctx context.Context) []types.NamespacedName { return r.inTrouble(ctx) }),
 			guard.On(&clusterv1.Machine{}, infrastructureOf).If(machineMatters),
 			guard.On(&awsv1.AWSCluster{}, r.membersOf).If(clusterMatters),
-			guard.Watch{Kind: &corev1.Secret{}, Affected: r.mendedBySecret},
+			guard.Watch{Kind: &corev1.Secret{}, Affected: r.mendedBySecret}.If(guard.DataChanged),
 		),
 	})
 	return []guard.Controller{machines, newCapacity(env, connector)}
