@@ -109,7 +109,7 @@ func TestOpenStackCapacityWaitsForAWholeFlavor(t *testing.T) {
 
 func TestOpenStackBastionThatIsUnlistedAndReadWithoutItsIDIsNotLeftBehind(t *testing.T) {
 	const settings = stackFull + ", bastion: {enabled: %t, spec: {flavor: {filter: {name: small}}, image: {filter: {name: node}}}}"
-	runStack(t, func(t *testing.T, s stack) {
+	runStack(t, func(_ *testing.T, s stack) {
 		s.build("lab", stackCluster(fmt.Sprintf(settings, true)))
 		s.OpenStack.Hide("servers")
 		s.omit("GET servers", "id", math.MaxInt64)
