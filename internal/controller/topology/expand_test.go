@@ -154,6 +154,14 @@ func TestBadInputNamesItsPlaceAndYieldsNothing(t *testing.T) {
 			patch(workerMachines, `{op: add, path: /spec/template/spec/rootVolume, value: [hunter2]}`),
 			[]string{`patch "odd"`, "must be a map"},
 		},
+		"whole template replaced": {
+			patch(infrastructure, `{op: replace, path: "", valueFrom: {template: "null"}}`),
+			[]string{`patch "odd"`, "start the path with /spec/"},
+		},
+		"kind replaced": {
+			patch(infrastructure, `{op: replace, path: /kind, value: AWSMachineTemplate}`),
+			[]string{`patch "odd"`, "start the path with /spec/"},
+		},
 		"refused field": {
 			patch(controlPlaneV1Beta2, `{op: add, path: `+kubeadmSpec+`/format, value: ignition}`),
 			[]string{`patch "odd"`, "Ignition"},

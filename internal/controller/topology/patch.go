@@ -95,8 +95,13 @@ func (e *expander) applyPatch(ctx context.Context, p *patched, patch clusterv1.C
 		if err := p.open(patch.Name, definition.Selector.APIVersion); err != nil {
 			return err
 		}
-		for _, operation := range definition.JSONPatches {
-			if err := cmp.Or(ctx.Err(), p.document.Run(ctx, e.renderer, variables, operationOf(patch.Name, operation))); err != nil {
+		for _, written := range definition.JSONPatches {
+			operation := operationOf(patch.Name, written)
+			// The class may have reached the store without admission.
+			if err := classrules.CheckPatchPath(written.Path); err != nil {
+				return fault.Permanentf("%s: %w", operation.Change, err)
+			}
+			if err := cmp.Or(ctx.Err(), p.document.Run(ctx, e.renderer, variables, operation)); err != nil {
 				return err
 			}
 		}

@@ -1,6 +1,7 @@
 package classrules
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -33,11 +34,20 @@ func checkPatch(class *clusterv1.ClusterClass, index int, found *rules.Findings)
 	}
 }
 
+// CheckPatchPath refuses a path that is malformed, or that lies outside a template's spec.
+func CheckPatchPath(path string) error {
+	if _, err := patching.ParsePointer(path); err != nil {
+		return err
+	}
+	if !strings.HasPrefix(path, "/spec/") {
+		return errors.New("only a template's spec can be patched; start the path with /spec/")
+	}
+	return nil
+}
+
 func checkOperation(class *clusterv1.ClusterClass, path *field.Path, operation clusterv1.JSONPatch, found *rules.Findings) {
-	if _, err := patching.ParsePointer(operation.Path); err != nil {
+	if err := CheckPatchPath(operation.Path); err != nil {
 		found.Refuse(path.Child("path"), "%v", err)
-	} else if !strings.HasPrefix(operation.Path, "/spec/") {
-		found.Refuse(path.Child("path"), "only a template's spec can be patched; start the path with /spec/")
 	}
 	from := operation.ValueFrom
 	switch {
