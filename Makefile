@@ -40,7 +40,7 @@ race:
 	go test -vet=off -race ./internal/plan/... ./internal/guard/... ./internal/cloud/... ./internal/workload/... ./internal/template/...
 
 nilaway:
-	go run go.uber.org/nilaway/cmd/nilaway@latest -include-pkgs=github.com/bulkhead/bulkhead -exclude-test-files ./internal/...
+	hack/nilaway.sh
 
 bench: build
 	hack/tools.sh moto
