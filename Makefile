@@ -37,7 +37,7 @@ fuzz:
 	hack/fuzz.sh $(FUZZTIME)
 
 race:
-	go test -vet=off -race ./internal/plan/... ./internal/guard/... ./internal/cloud/... ./internal/workload/... ./internal/template/...
+	go test -vet=off -race -timeout 0 ./internal/... ./test/core ./test/scenario
 
 nilaway:
 	hack/nilaway.sh

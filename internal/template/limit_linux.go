@@ -1,3 +1,6 @@
+// The race detector maps more address space than a child may have.
+//go:build !race
+
 package template
 
 import (

@@ -2,7 +2,10 @@ package template
 
 import (
 	"errors"
+	"fmt"
+	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 
@@ -101,4 +104,17 @@ func TestTemplatesThatHitACapShareOneLane(t *testing.T) {
 	if got, err := r.Render(t.Context(), greedy, []byte(`{"size": 4}`)); err != nil || string(got) != "4" {
 		t.Errorf("with modest variables = %s, %v", got, err)
 	}
+}
+
+func TestCallersThatShareARendererGetTheirOwnResults(t *testing.T) {
+	r := newRenderer(t)
+	var callers sync.WaitGroup
+	for caller := range 4 * maxProcesses {
+		callers.Go(func() {
+			for round := range 10 {
+				wantValue(t, r, fmt.Sprintf("{{ add %d 100 }}", caller+round), strconv.Itoa(caller+round+100))
+			}
+		})
+	}
+	callers.Wait()
 }
