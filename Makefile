@@ -37,7 +37,7 @@ fuzz:
 	hack/fuzz.sh $(FUZZTIME)
 
 race:
-	go test -vet=off -race -timeout 0 ./internal/... ./test/core ./test/scenario
+	go test -vet=off -race -timeout 0 ./internal/... ./test/core ./test/scenario ./test/scripts
 
 nilaway:
 	hack/nilaway.sh
